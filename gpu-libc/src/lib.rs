@@ -1,0 +1,1 @@
+//! The device runtime under std.

@@ -1,0 +1,1 @@
+//! The wire format between a device and its host.

@@ -1,0 +1,1 @@
+//! Host threads that serve a device's calls.

@@ -1,0 +1,1 @@
+//! Loads an image on a device and runs it.

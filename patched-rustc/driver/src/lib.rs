@@ -1,0 +1,1 @@
+//! rustc for the GPU.

@@ -1,0 +1,1 @@
+//! Turns rustc's bitcode into a .gpu image.
