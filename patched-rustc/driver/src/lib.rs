@@ -1,1 +1,22 @@
-//! rustc for the GPU.
+//! rustc for the GPU: turns a rustc command line into one for the pinned stock compiler, with the
+//! GPU target, sysroot and linker added. Also knows the layout of an installation ([`Home`]).
+//!
+//! It depends on no other gpustd crate, and on nothing slow to start: it runs once for each crate
+//! of a build.
+
+mod args;
+mod diagnose;
+mod error;
+mod home;
+mod invocation;
+mod settings;
+
+pub use error::Error;
+pub use home::Home;
+pub use invocation::{Invocation, Tool};
+
+/// The name of the GPU target.
+pub const TARGET: &str = "nvptx64-nvidia-cuda-std";
+
+/// The only Rust release that can read the installed libraries.
+pub const RUST_VERSION: &str = "1.95.0";

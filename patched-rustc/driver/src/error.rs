@@ -1,0 +1,22 @@
+//! What can go wrong before the compiler starts.
+
+use std::io;
+use std::path::PathBuf;
+
+use crate::RUST_VERSION;
+
+/// A failure of the driver itself, with its fix.
+#[derive(Debug, thiserror::Error)]
+pub enum Error {
+    #[error("cannot find this program's own path: {0}")]
+    OwnPath(io::Error),
+    #[error("gpustd is not installed in {}\n  Run scripts/setup.sh --std in a gpustd checkout.", .0.display())]
+    NotInstalled(PathBuf),
+    #[error(
+        "cannot run {}: {source}\n  Run `rustup toolchain install {RUST_VERSION}`, then \
+         scripts/setup.sh --std in a gpustd checkout.", .path.display()
+    )]
+    Toolchain { path: PathBuf, source: io::Error },
+    #[error("cannot read the argument file {}: {source}", .path.display())]
+    ArgumentFile { path: PathBuf, source: io::Error },
+}

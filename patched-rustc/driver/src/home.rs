@@ -1,0 +1,89 @@
+//! The layout of an installation, as `scripts/setup.sh` writes it.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs};
+
+use crate::{Error, TARGET, Tool};
+
+/// The folder that gpustd is installed in.
+#[derive(Clone, Debug)]
+pub struct Home(PathBuf);
+
+impl Home {
+    /// The home at `root`, which need not exist.
+    pub fn at(root: impl Into<PathBuf>) -> Self {
+        Self(root.into())
+    }
+
+    /// The home whose `bin` holds the running program, however many links led to it.
+    pub fn of_this_program() -> Result<Self, Error> {
+        let mut root = env::current_exe()
+            .and_then(fs::canonicalize)
+            .map_err(Error::OwnPath)?;
+        root.pop();
+        root.pop();
+        Ok(Self(root))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0
+    }
+
+    /// One of gpustd's own programs, such as `gpustd-run`.
+    pub fn program(&self, name: &str) -> PathBuf {
+        self.0.join("bin").join(name)
+    }
+
+    /// The driver under the name that makes it stand in for `tool` in a cargo build.
+    pub fn stand_in(&self, tool: Tool) -> PathBuf {
+        self.0.join("libexec").join(tool.name())
+    }
+
+    /// The pinned Rust toolchain.
+    pub fn toolchain(&self) -> PathBuf {
+        let link = self.0.join("toolchain");
+        fs::read_link(&link).map_or(link, |folder| self.0.join(folder))
+    }
+
+    /// A program of the pinned Rust toolchain, such as `cargo`.
+    pub fn toolchain_program(&self, name: &str) -> PathBuf {
+        self.toolchain().join("bin").join(name)
+    }
+
+    pub fn sysroot(&self) -> PathBuf {
+        self.0.join("sysroot")
+    }
+
+    /// The copy of the source of the `gpustd` crate and the crates that it needs.
+    pub fn sources(&self) -> PathBuf {
+        self.0.join("src")
+    }
+
+    /// A text that changes whenever the libraries, the driver or the linker do.
+    pub fn stamp(&self) -> Result<String, Error> {
+        fs::read_to_string(self.0.join("stamp")).map_err(|_| Error::NotInstalled(self.0.clone()))
+    }
+
+    /// Fails unless a sysroot for the GPU is installed.
+    pub fn require_sysroot(&self) -> Result<(), Error> {
+        match self.target_folder().join("target.json").is_file() {
+            true => Ok(()),
+            false => Err(Error::NotInstalled(self.0.clone())),
+        }
+    }
+
+    /// Whether the sysroot holds the crate `name`. After `setup.sh --quick` it lacks `std`.
+    pub fn has_library(&self, name: &str) -> bool {
+        let prefix = format!("lib{name}-");
+        let entries = fs::read_dir(self.target_folder().join("lib"))
+            .into_iter()
+            .flatten();
+        entries
+            .flatten()
+            .any(|entry| entry.file_name().to_string_lossy().starts_with(&prefix))
+    }
+
+    fn target_folder(&self) -> PathBuf {
+        self.sysroot().join("lib/rustlib").join(TARGET)
+    }
+}

@@ -1,0 +1,218 @@
+//! Builds and runs the command for the real compiler.
+
+use std::env;
+use std::ffi::{OsStr, OsString};
+use std::io::{self, BufRead, BufReader, IsTerminal, Write};
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::{Path, PathBuf};
+use std::process::{Command, ExitCode, Stdio};
+
+use crate::args::{Args, codegen_option, joined};
+use crate::{Error, Home, TARGET, diagnose, settings};
+
+/// A custom target needs an unstable compiler. Allowing only the features that GPU code needs keeps
+/// build scripts that probe for others from taking it for a nightly one.
+const ALLOWED_FEATURES: &str =
+    "-Zallow-features=abi_gpu_kernel,stdarch_nvptx,asm_experimental_arch";
+
+/// When set to 1, every unstable feature is allowed, as Rust's own test suites need.
+const ALL_FEATURES_VARIABLE: &str = "GPUSTD_ALL_FEATURES";
+
+/// A program of the Rust toolchain that the driver can stand in for.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Tool {
+    Rustc,
+    Rustdoc,
+    Clippy,
+}
+
+impl Tool {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Rustc => "rustc",
+            Self::Rustdoc => "rustdoc",
+            Self::Clippy => "clippy-driver",
+        }
+    }
+}
+
+/// One run of the compiler.
+#[derive(Debug)]
+pub struct Invocation {
+    home: Home,
+    tool: Tool,
+    args: Vec<OsString>,
+    for_gpu: bool,
+}
+
+impl Invocation {
+    /// Plans the run for a driver that was started as `program`.
+    ///
+    /// Under the name of a [`Tool`] it compiles for the host unless `--target` names the GPU, as
+    /// cargo and build scripts expect. Under any other name the GPU is the default.
+    pub fn new(home: Home, program: &OsStr, given: Vec<OsString>) -> Result<Self, Error> {
+        let name = Path::new(program).file_name().unwrap_or_default();
+        let tools = [Tool::Rustc, Tool::Rustdoc, Tool::Clippy];
+        let stands_in = tools.into_iter().find(|tool| name == tool.name());
+        let args = Args::parse(&given)?;
+        let for_gpu = match args.value("--target") {
+            Some(target) => target == TARGET,
+            None => stands_in.is_none() && !given.is_empty(),
+        };
+        let args = if for_gpu {
+            gpu_args(&home, args)
+        } else {
+            given
+        };
+        Ok(Self {
+            home,
+            tool: stands_in.unwrap_or(Tool::Rustc),
+            args,
+            for_gpu,
+        })
+    }
+
+    /// Runs the compiler and returns its exit code.
+    pub fn run(self) -> Result<ExitCode, Error> {
+        let path = self.home.toolchain_program(self.tool.name());
+        let failed = |source| Error::Toolchain {
+            path: PathBuf::from(&path),
+            source,
+        };
+        let mut command = Command::new(&path);
+        command.args(&self.args);
+        if !self.for_gpu {
+            return Err(failed(command.exec()));
+        }
+        self.home.require_sysroot()?;
+
+        let mut child = (command.env("RUSTC_BOOTSTRAP", "1").stderr(Stdio::piped()))
+            .spawn()
+            .map_err(failed)?;
+        // Line by line and at once: cargo starts dependent crates on a message in this stream.
+        let mut seen = String::new();
+        let pipe = BufReader::new(child.stderr.take().expect("stderr is piped"));
+        for mut line in pipe.split(b'\n').map_while(Result::ok) {
+            line.push(b'\n');
+            // The compiler goes on when nobody reads its messages, and so do we.
+            let _ = io::stderr().write_all(&line);
+            seen.push_str(&String::from_utf8_lossy(&line));
+        }
+        let status = child.wait().map_err(failed)?;
+        if let Some(advice) = diagnose::advice(&self.home, status.code(), &seen) {
+            eprintln!("gpustd-rustc: {advice}");
+        }
+        let code = status
+            .code()
+            .or(status.signal().map(|signal| 128 + signal))
+            .unwrap_or(1);
+        Ok(ExitCode::from(code as u8))
+    }
+}
+
+fn gpu_args(home: &Home, args: Args) -> Vec<OsString> {
+    let mut added: Vec<OsString> = vec![
+        "-Zunstable-options".into(),
+        joined("-Clinker=", home.program("gpustd-link")),
+        joined("-Clink-arg=--home=", home.root()),
+        joined("-Clink-arg=--toolchain=", home.toolchain()),
+    ];
+    if args.value("--target").is_none() {
+        added.push(joined("--target=", TARGET));
+    }
+    if args.value("--sysroot").is_none() {
+        added.push(joined("--sysroot=", home.sysroot()));
+    }
+    if env::var_os(ALL_FEATURES_VARIABLE).is_none_or(|value| value != "1") {
+        added.push(ALLOWED_FEATURES.into());
+    }
+    // The compiler writes to our pipe, so it cannot see the terminal for itself.
+    let chosen = ["--color", "--json", "--error-format"]
+        .iter()
+        .any(|name| args.value(name).is_some());
+    if !chosen && io::stderr().is_terminal() && env::var_os("NO_COLOR").is_none() {
+        added.push("--color=always".into());
+    }
+
+    let mut words = args.0;
+    words.retain(|word| {
+        !codegen_option(word).is_some_and(|(name, value)| settings::is_dropped(&name, value))
+    });
+    // Ours go last because clippy-driver expects the path of rustc first.
+    words.extend(added);
+    words
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn plan(program: &str, args: &[&str]) -> Invocation {
+        let args = args.iter().map(OsString::from).collect();
+        Invocation::new(Home::at("/my home"), program.as_ref(), args).unwrap()
+    }
+
+    fn has(invocation: &Invocation, word: &str) -> bool {
+        invocation.args.iter().any(|arg| arg == word)
+    }
+
+    #[test]
+    fn the_gpu_is_the_default_target() {
+        let run = plan("/bin/gpustd-rustc", &["a.rs"]);
+        assert!(has(&run, "--target=nvptx64-nvidia-cuda-std"));
+        assert!(has(&run, "--sysroot=/my home/sysroot"));
+        assert!(has(&run, "-Clink-arg=--home=/my home"));
+    }
+
+    #[test]
+    fn host_compilations_are_untouched() {
+        for (program, args) in [
+            ("libexec/rustc", &["build.rs", "-C", "lto"][..]),
+            ("libexec/rustc", &["-vV"]),
+            (
+                "gpustd-rustc",
+                &["a.rs", "--target", "x86_64-unknown-linux-gnu"],
+            ),
+        ] {
+            let run = plan(program, args);
+            assert!(!run.for_gpu);
+            assert_eq!(run.args, args);
+        }
+    }
+
+    #[test]
+    fn a_stand_in_compiles_for_the_gpu_when_asked() {
+        let run = plan(
+            "libexec/clippy-driver",
+            &["rustc", "a.rs", "--target", TARGET],
+        );
+        assert!(run.for_gpu);
+        assert_eq!((run.tool, &run.args[0]), (Tool::Clippy, &"rustc".into()));
+        assert!(!has(&run, "--target=nvptx64-nvidia-cuda-std"));
+    }
+
+    #[test]
+    fn host_settings_are_dropped_in_every_spelling() {
+        let host = "-C lto=fat -Ctarget_cpu=native --codegen strip=symbols --codegen=linker=clang \
+                    -Ctarget-feature=+avx2 -Clink-arg=-fuse-ld=mold";
+        let run = plan("gpustd-rustc", &host.split(' ').collect::<Vec<_>>());
+        assert_eq!(run.args[0], "-Zunstable-options");
+    }
+
+    #[test]
+    fn gpu_settings_are_kept() {
+        let kept = [
+            "-Ctarget-cpu=sm_90",
+            "-Cpanic=abort",
+            "-Clink-arg=--no-cpu",
+            "-Copt-level=s",
+        ];
+        assert_eq!(plan("gpustd-rustc", &kept).args[..4], kept);
+    }
+
+    #[test]
+    fn a_missing_argument_file_is_named() {
+        let error = Invocation::new(Home::at("/"), "rustc".as_ref(), vec!["@/no/args".into()]);
+        assert!(error.unwrap_err().to_string().contains("/no/args"));
+    }
+}

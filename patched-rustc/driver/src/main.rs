@@ -1,0 +1,18 @@
+//! `gpustd-rustc FILE.rs [rustc flags] -o NAME.gpu`: rustc for the GPU.
+
+use std::env;
+use std::process::ExitCode;
+
+use gpustd_driver::{Home, Invocation};
+
+fn main() -> ExitCode {
+    let mut args = env::args_os();
+    let program = args.next().unwrap_or_default();
+    Home::of_this_program()
+        .and_then(|home| Invocation::new(home, &program, args.collect()))
+        .and_then(Invocation::run)
+        .unwrap_or_else(|error| {
+            eprintln!("gpustd-rustc: {error}");
+            ExitCode::FAILURE
+        })
+}
