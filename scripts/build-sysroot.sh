@@ -78,14 +78,15 @@ install_libraries() {
     rm -rf "$new" "$new.old"
     mkdir -p "$dir/lib"
     cp "$spec" "$dir/target.json"
-    # The packages asked for by name are listed by their .rmeta only, so go by that.
+    # For a package asked for by name, only the .rmeta is listed under its hashed name.
     grep -o "/$target/gpustd/deps/lib[^/\"]*\.rmeta" <<<"$1" | while read -r name; do
         cp "$build/libs${name%.rmeta}.rlib" "$dir/lib"
     done
+    # cargo-gpustd rebuilds projects when this changes.
+    list_files "$dir" | digest >"$new/stamp"
     [ ! -e "$home/sysroot" ] || mv "$home/sysroot" "$new.old"
     mv "$new" "$home/sysroot"
     rm -rf "$new.old"
-    write_stamp
 }
 
 need patch "Install it with your system's package manager."

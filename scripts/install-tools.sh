@@ -33,4 +33,3 @@ ln -sfn "$toolchain" "$home/toolchain"
 for name in rustc rustdoc clippy-driver; do
     ln -sfn ../bin/gpustd-rustc "$home/libexec/$name"
 done
-write_stamp

@@ -1,1 +1,39 @@
-//! The cargo gpustd subcommand.
+//! The `cargo gpustd` subcommand: runs the pinned cargo for the GPU, in an unchanged project.
+//!
+//! Of gpustd's crates it depends only on the driver, for the layout of the installation. It reaches
+//! the linker and the launcher as programs.
+
+mod cargo;
+mod clippy;
+mod doctor;
+mod error;
+mod new;
+mod request;
+
+use std::ffi::OsString;
+use std::os::unix::process::CommandExt;
+use std::process::ExitCode;
+
+pub use error::Error;
+use gpustd_driver::Home;
+use request::{Request, Verb};
+
+/// Carries out the command line `args`, which lacks the program's name.
+pub fn run(args: Vec<OsString>) -> Result<ExitCode, Error> {
+    let request = Request::parse(args)?;
+    let home = Home::of_this_program()?;
+    let mut command = match request.verb {
+        Verb::Cargo(verb) => cargo::for_gpu(&home, verb, &request.args)?,
+        Verb::Clippy => clippy::command(&home, &request.args)?,
+        Verb::New => return new::create(&home, &request.args),
+        Verb::Doctor => return Ok(doctor::examine(&home)),
+        Verb::Print(text) => {
+            println!("{text}");
+            return Ok(ExitCode::SUCCESS);
+        }
+    };
+    command.envs(request.device.map(|device| ("GPUSTD_DEVICE", device)));
+    // Becoming cargo hands it, and the program that it runs, our signals and exit status.
+    let failure = command.exec();
+    Err(cargo::not_started(&command, failure))
+}

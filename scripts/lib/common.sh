@@ -6,6 +6,7 @@ checkout=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd -P)
 home=$(realpath -m -- "${GPUSTD_HOME:-$HOME/.gpustd}")
 target=nvptx64-nvidia-cuda-std
 rust_version=$(sed -n 's/^channel = "\(.*\)"$/\1/p' "$checkout/rust-toolchain.toml")
+programs=(cargo-gpustd gpustd-rustc gpustd-link gpustd-run)
 export GPUSTD_HOME=$home
 
 note() {
@@ -28,7 +29,9 @@ need() {
 # Sets $toolchain to the folder of the pinned Rust toolchain.
 find_toolchain() {
     local rustc
-    if rustc=$(cd "$checkout" && RUSTUP_AUTO_INSTALL=0 rustup which --toolchain "$rust_version" rustc 2>/dev/null); then
+    # As with any Rust command in the checkout, rustup may fetch the release that it pins.
+    (cd "$checkout" && env -u RUSTUP_TOOLCHAIN rustc --version >/dev/null) || true
+    if rustc=$(RUSTUP_AUTO_INSTALL=0 rustup which --toolchain "$rust_version" rustc 2>/dev/null); then
         toolchain=${rustc%/bin/rustc}
     else
         toolchain=$(cd / && RUSTUP_AUTO_INSTALL=0 rustc --print sysroot 2>/dev/null) || true
@@ -84,14 +87,4 @@ sync_tree() {
         (cd "$to" && xargs -r -d '\n' rm -f --)
     LC_ALL=C comm -13 <(echo "$old") <(echo "$new") | cut -c67- |
         (cd "$from" && xargs -r -d '\n' cp --parents -t "$to" --)
-}
-
-# Records which build of the sysroot and tools is installed. cargo-gpustd rebuilds when it changes.
-write_stamp() {
-    mkdir -p "$home/bin" "$home/sysroot"
-    {
-        list_files "$home/sysroot"
-        list_files "$home/bin" \( -name gpustd-rustc -o -name gpustd-link \)
-    } | digest >"$home/stamp.new"
-    mv "$home/stamp.new" "$home/stamp"
 }

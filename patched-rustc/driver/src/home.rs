@@ -1,5 +1,6 @@
 //! The layout of an installation, as `scripts/setup.sh` writes it.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
@@ -61,7 +62,15 @@ impl Home {
 
     /// A text that changes whenever the libraries, the driver or the linker do.
     pub fn stamp(&self) -> Result<String, Error> {
-        fs::read_to_string(self.0.join("stamp")).map_err(|_| Error::NotInstalled(self.0.clone()))
+        let libraries = fs::read(self.sysroot().join("stamp"));
+        let mut hasher = DefaultHasher::new();
+        (libraries.map_err(|_| Error::NotInstalled(self.0.clone()))?).hash(&mut hasher);
+        for name in ["gpustd-rustc", "gpustd-link"] {
+            // Setup replaces a program only when its contents differ.
+            let modified = fs::metadata(self.program(name)).and_then(|file| file.modified());
+            modified.ok().hash(&mut hasher);
+        }
+        Ok(format!("{:016x}", hasher.finish()))
     }
 
     /// Fails unless a sysroot for the GPU is installed.

@@ -86,9 +86,9 @@ impl Invocation {
         }
         self.home.require_sysroot()?;
 
-        let mut child = (command.env("RUSTC_BOOTSTRAP", "1").stderr(Stdio::piped()))
-            .spawn()
-            .map_err(failed)?;
+        // An unstable compiler would also leave a report of its own panics in the user's folder.
+        command.env("RUSTC_BOOTSTRAP", "1").env("RUSTC_ICE", "0");
+        let mut child = command.stderr(Stdio::piped()).spawn().map_err(failed)?;
         // Line by line and at once: cargo starts dependent crates on a message in this stream.
         let mut seen = String::new();
         let pipe = BufReader::new(child.stderr.take().expect("stderr is piped"));

@@ -1,0 +1,65 @@
+//! Sets cargo up to build for the GPU, by its command line and environment alone.
+
+use std::ffi::OsString;
+use std::io;
+use std::process::Command;
+
+use gpustd_driver::{Home, TARGET, Tool};
+
+use crate::Error;
+
+/// The pinned cargo, whichever toolchain the project or the user prefers.
+pub fn pinned(home: &Home) -> Command {
+    let mut command = Command::new(home.toolchain_program("cargo"));
+    command
+        .env("RUSTC", home.stand_in(Tool::Rustc))
+        .env("RUSTDOC", home.stand_in(Tool::Rustdoc))
+        // That cache has room for one compiler, and belongs to the native build.
+        .env("CARGO_CACHE_RUSTC_INFO", "0");
+    command
+}
+
+/// `cargo VERB ARGS` for the GPU.
+pub fn for_gpu(home: &Home, verb: &str, args: &[OsString]) -> Result<Command, Error> {
+    // cargo rebuilds a target's crates when the name of its linker changes, and the driver puts in
+    // the real linker whatever the name. So this one follows the installation.
+    let linker = format!("target.{TARGET}.linker=\"gpustd-{}\"", home.stamp()?);
+    // As an array, the path may hold spaces.
+    let runner = toml_string(&home.program("gpustd-run").to_string_lossy());
+    let runner = format!("target.{TARGET}.runner=[{runner}]");
+    let mut command = pinned(home);
+    command
+        .args([
+            verb, "--target", TARGET, "--config", &linker, "--config", &runner,
+        ])
+        .args(args);
+    Ok(command)
+}
+
+/// The error for a toolchain program that could not be started.
+pub fn not_started(command: &Command, source: io::Error) -> Error {
+    gpustd_driver::Error::Toolchain {
+        path: command.get_program().into(),
+        source,
+    }
+    .into()
+}
+
+fn toml_string(text: &str) -> String {
+    let escape = |c: char| match c {
+        c if c == '"' || c == '\\' || c.is_control() => format!("\\u{:04X}", u32::from(c)),
+        c => c.to_string(),
+    };
+    format!("\"{}\"", text.chars().map(escape).collect::<String>())
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_cannot_end_its_toml_string() {
+        assert_eq!(
+            super::toml_string("/ü b\"]\\\n"),
+            r#""/ü b\u0022]\u005C\u000A""#
+        );
+    }
+}

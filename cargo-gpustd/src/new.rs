@@ -1,0 +1,48 @@
+//! `cargo gpustd new PATH [cargo new's options]`.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::Path;
+use std::process::{Command, ExitCode};
+
+use gpustd_driver::Home;
+
+use crate::request::usage;
+use crate::{Error, cargo};
+
+/// The first program of a new project.
+pub const MAIN: &str = include_str!("../template/main.rs");
+
+pub fn create(home: &Home, args: &[OsString]) -> Result<ExitCode, Error> {
+    let path = args
+        .first()
+        .filter(|word| !word.to_string_lossy().starts_with('-'));
+    let path = Path::new(path.ok_or_else(|| usage("new needs the project's path first"))?);
+    if !succeeds(cargo::pinned(home).arg("new").args(args))? {
+        return Ok(ExitCode::FAILURE);
+    }
+
+    let main = path.join("src/main.rs");
+    if main.exists() {
+        fs::write(&main, MAIN).map_err(|source| Error::Write { path: main, source })?;
+    }
+    let library = home.sources().join("gpustd");
+    if library.exists() {
+        let mut add = cargo::pinned(home);
+        add.current_dir(path)
+            .args(["add", "--quiet", "--path"])
+            .arg(library);
+        if !succeeds(&mut add)? {
+            return Ok(ExitCode::FAILURE);
+        }
+    }
+    eprintln!("In {}, try: cargo gpustd run", path.display());
+    Ok(ExitCode::SUCCESS)
+}
+
+fn succeeds(command: &mut Command) -> Result<bool, Error> {
+    match command.status() {
+        Ok(status) => Ok(status.success()),
+        Err(source) => Err(cargo::not_started(command, source)),
+    }
+}

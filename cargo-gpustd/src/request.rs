@@ -1,0 +1,157 @@
+//! Reads the command line. Whatever is not ours goes to cargo as it was typed, `--` included.
+
+use std::ffi::OsString;
+
+use crate::Error;
+
+const HELP: &str = "\
+Builds and runs Rust programs for NVIDIA GPUs
+
+Usage: cargo gpustd COMMAND [cargo's options]
+
+Commands:
+  build   Compile to target/nvptx64-nvidia-cuda-std/PROFILE/NAME.gpu
+  run     Build a program and run it
+  test    Build the tests and run them on the device
+  check   Look for errors without generating code
+  clippy  Lint the code as it is compiled for the GPU
+  new     Create a project: cargo gpustd new PATH
+  doctor  Check the installation and the GPU, and say how to fix them
+
+Options of run and test:
+  --device cuda|cuda:N|cpu  Where to run [default: a GPU if there is one, else the CPU]
+
+The launcher's other options are read from the environment: see `gpustd-run --help`.";
+
+#[derive(Debug, PartialEq)]
+pub enum Verb {
+    /// A cargo command that needs nothing but the GPU's settings.
+    Cargo(&'static str),
+    Clippy,
+    New,
+    Doctor,
+    Print(&'static str),
+}
+
+#[derive(Debug)]
+pub struct Request {
+    pub verb: Verb,
+    pub device: Option<OsString>,
+    pub args: Vec<OsString>,
+}
+
+impl Request {
+    pub fn parse(words: Vec<OsString>) -> Result<Self, Error> {
+        let mut words = words.into_iter().peekable();
+        // Started by cargo, we get our own name first.
+        words.next_if(|word| word == "gpustd");
+        let verb = parse_verb(&words.next().unwrap_or("help".into()).to_string_lossy())?;
+
+        let (mut device, mut args) = (None, Vec::new());
+        while let Some(word) = words.next_if(|word| word != "--") {
+            let text = word.to_string_lossy();
+            match text
+                .split_once('=')
+                .map_or((&*text, None), |(name, value)| (name, Some(value)))
+            {
+                ("--device", value) => {
+                    let value = value
+                        .map(OsString::from)
+                        .or_else(|| words.next_if(|word| word != "--"));
+                    device = Some(
+                        value
+                            .ok_or_else(|| usage("--device needs a value: cuda, cuda:N or cpu"))?,
+                    );
+                }
+                ("--target", _) => {
+                    return Err(usage("the target is always the GPU; leave out --target"));
+                }
+                _ => args.push(word),
+            }
+        }
+        args.extend(words);
+
+        if device.is_some() && !matches!(verb, Verb::Cargo("run" | "test")) {
+            return Err(usage(
+                "--device is for run and test; one image serves every device",
+            ));
+        }
+        match verb {
+            Verb::New | Verb::Doctor
+                if args.iter().any(|word| word == "--help" || word == "-h") =>
+            {
+                Ok(Self {
+                    verb: Verb::Print(HELP),
+                    device,
+                    args,
+                })
+            }
+            Verb::Doctor if !args.is_empty() => Err(usage("doctor takes no arguments")),
+            _ => Ok(Self { verb, device, args }),
+        }
+    }
+}
+
+fn parse_verb(word: &str) -> Result<Verb, Error> {
+    Ok(match word {
+        "build" | "b" => Verb::Cargo("build"),
+        "run" | "r" => Verb::Cargo("run"),
+        "test" | "t" => Verb::Cargo("test"),
+        "check" | "c" => Verb::Cargo("check"),
+        "clippy" => Verb::Clippy,
+        "new" => Verb::New,
+        "doctor" => Verb::Doctor,
+        "help" | "--help" | "-h" => Verb::Print(HELP),
+        "--version" | "-V" => Verb::Print(concat!("cargo-gpustd ", env!("CARGO_PKG_VERSION"))),
+        _ => return Err(usage(&format!("`{word}` is not a command of cargo gpustd"))),
+    })
+}
+
+pub fn usage(message: &str) -> Error {
+    Error::Usage(message.to_owned())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parse(line: &str) -> Result<Request, Error> {
+        Request::parse(line.split(' ').map(OsString::from).collect())
+    }
+
+    #[test]
+    fn the_device_is_taken_only_before_the_programs_arguments() {
+        let request = parse("gpustd run --device cpu -r -- --device=x --target y").unwrap();
+        assert_eq!(request.verb, Verb::Cargo("run"));
+        assert_eq!(request.device.unwrap(), "cpu");
+        assert_eq!(request.args, ["-r", "--", "--device=x", "--target", "y"]);
+    }
+
+    #[test]
+    fn target_dir_is_not_mistaken_for_target() {
+        assert_eq!(
+            parse("build --target-dir=out").unwrap().args,
+            ["--target-dir=out"]
+        );
+    }
+
+    #[test]
+    fn mistakes_are_explained() {
+        for (line, message) in [
+            ("run --device", "needs a value"),
+            ("run --device -- x", "needs a value"),
+            ("build --device=cpu", "for run and test"),
+            (
+                "build --target wasm32-unknown-unknown",
+                "leave out --target",
+            ),
+            ("doctor now", "no arguments"),
+            ("biuld", "`biuld` is not a command"),
+        ] {
+            assert!(
+                parse(line).unwrap_err().to_string().contains(message),
+                "{line}"
+            );
+        }
+    }
+}
