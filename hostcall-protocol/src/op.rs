@@ -91,8 +91,6 @@ operations! {
     AccessMode = 27,
     /// `[fd]`: outputs the path that the descriptor was opened by.
     DescriptorPath = 28,
-    /// `[fd]`: outputs, as a `u64`, how many bytes of a file lie past its position.
-    Remaining = 29,
 
     // Files and directories.
 
@@ -159,9 +157,9 @@ operations! {
     Send = 103,
     /// `[fd, SHUT_*]`.
     Shutdown = 104,
-    /// `[fd]`: outputs an address.
+    /// `[fd]`: outputs an [`Address`](crate::os::net::Address).
     LocalAddress = 105,
-    /// `[fd]`: outputs an address.
+    /// `[fd]`: outputs an [`Address`](crate::os::net::Address).
     PeerAddress = 106,
     /// `[fd, level, name]`: outputs a socket option's value.
     GetOption = 107,

@@ -1,0 +1,38 @@
+//! The default panic message.
+
+use gpustd_libc::thread::{Lane, lane};
+
+use crate::io::Write;
+use crate::panic::Location;
+use crate::sys::stdio::Gather;
+use crate::{fmt, thread};
+
+/// What tells this thread from others of the same name.
+struct Identity;
+
+impl fmt::Display for Identity {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match lane() {
+            Some(Lane { block, warp, lane }) => {
+                write!(f, "block {block}, warp {warp}, lane {lane}")
+            }
+            None => write!(f, "{}", thread::current_os_id()),
+        }
+    }
+}
+
+/// Writes the message in one piece. It takes no lock, since every lane may panic at once.
+pub fn report_panic(out: &mut dyn Write, location: &Location<'_>, message: &str) {
+    thread::with_current_name(|name| {
+        let name = name.unwrap_or("<unnamed>");
+        let report = |out: &mut dyn Write| {
+            writeln!(out, "\nthread '{name}' ({Identity}) panicked at {location}:\n{message}")
+        };
+        let mut text = Gather::new();
+        // A panic has nowhere to report that its own report failed.
+        let _ = match report(&mut text) {
+            Ok(()) => out.write_all(text.as_bytes()),
+            Err(_) => report(out),
+        };
+    });
+}
