@@ -18,7 +18,6 @@ done
 
 find_toolchain
 claim_home
-target_dir=$(realpath -m -- "${CARGO_TARGET_DIR:-$checkout/target}")
 (cd "$checkout" && pinned_cargo build --release --target-dir "$target_dir" "${@/#/--package=}") ||
     die "the tools did not compile"
 

@@ -1,0 +1,61 @@
+//! Has ptxas assemble an image's PTX: the one check of GPU code that needs no GPU.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Mutex;
+
+use anyhow::{Result, ensure};
+
+use crate::call;
+
+pub struct Assembler<'a> {
+    ptxas: &'a Path,
+    launcher: &'a Path,
+    arch: &'a str,
+    /// Images have parts in common, and each is assembled once.
+    accepted: Mutex<HashSet<Vec<u8>>>,
+}
+
+impl<'a> Assembler<'a> {
+    pub fn new(ptxas: &'a Path, launcher: &'a Path, arch: &'a str) -> Self {
+        Self {
+            ptxas,
+            launcher,
+            arch,
+            accepted: Mutex::default(),
+        }
+    }
+
+    pub fn check(&self, image: &Path) -> Result<()> {
+        let folder = tempfile::tempdir()?;
+        call(
+            Command::new(self.launcher)
+                .arg("--emit-ptx")
+                .arg(folder.path())
+                .arg(image),
+        )?;
+        let parts = fs::read_dir(&folder)?.collect::<Result<Vec<_>, _>>()?;
+        ensure!(!parts.is_empty(), "the image has no PTX");
+        let accepted = || self.accepted.lock().expect("using the set cannot panic");
+        for part in parts {
+            let text = fs::read(part.path())?;
+            if !accepted().contains(&text) {
+                let mut ptxas = Command::new(self.ptxas);
+                ptxas.args([
+                    "-c",
+                    "--maxrregcount",
+                    "64",
+                    "-arch",
+                    self.arch,
+                    "-o",
+                    "part.o",
+                ]);
+                call(ptxas.arg(part.file_name()).current_dir(&folder))?;
+                accepted().insert(text);
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,179 @@
+//! `cargo gpustd`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use tempfile::TempDir;
+
+use crate::support::{Expect, command, folder, home};
+
+fn gpustd(dir: impl AsRef<Path>, args: &str) -> Command {
+    command(
+        home().program("cargo-gpustd"),
+        dir,
+        &format!("gpustd {args}"),
+    )
+}
+
+fn native(dir: impl AsRef<Path>, args: &str) -> Command {
+    let mut cargo = command(home().toolchain_program("cargo"), dir, args);
+    cargo.env("RUSTC", home().toolchain_program("rustc"));
+    cargo
+}
+
+/// A package named app. `manifest` is added to its Cargo.toml.
+fn project(manifest: &str, files: &[(&str, &str)]) -> TempDir {
+    let manifest = format!("[package]\nname = \"app\"\nedition = \"2024\"\n{manifest}");
+    folder(&[files, &[("Cargo.toml", &manifest)]].concat())
+}
+
+#[test]
+fn a_new_project_runs() {
+    let dir = folder(&[]);
+    gpustd(&dir, "new app --vcs none").succeeds();
+    let app = dir.path().join("app");
+    gpustd(&app, "run --device cpu")
+        .succeeds()
+        .has("Hello from nvptx64! The sum is 5050.");
+    assert!(
+        app.join("target/nvptx64-nvidia-cuda-std/debug/app.gpu")
+            .is_file()
+    );
+    gpustd(&dir, "new app").exits(1).has("already exists");
+}
+
+#[test]
+fn run_passes_on_arguments_and_the_exit_status() {
+    let main = r#"fn main() {
+        println!("{:?}", std::env::args().skip(1).collect::<Vec<_>>());
+        std::process::exit(7);
+    }"#;
+    let profile =
+        "[profile.release]\nlto = true\nstrip = true\npanic = \"abort\"\nopt-level = \"z\"\n";
+    let dir = project(profile, &[("src/main.rs", main)]);
+    let mut run = gpustd(&dir, "run --release --device cpu -- --device x --help");
+    run.arg("two words")
+        .env("RUSTFLAGS", "-C target-cpu=native");
+    run.exits(7)
+        .has(r#"["--device", "x", "--help", "two words"]"#);
+}
+
+#[test]
+fn build_scripts_and_macros_run_on_the_host_and_see_a_stable_compiler() {
+    let build = r##"
+        use std::{env, fs, process::Command};
+        fn main() {
+            let var = |name| env::var(name).unwrap();
+            let compiles = |source: &str| {
+                fs::write(var("OUT_DIR") + "/probe.rs", source).unwrap();
+                let args = ["probe.rs", "--crate-type=lib", "--emit=metadata", "--target", &var("TARGET")];
+                Command::new(var("RUSTC")).args(args).current_dir(var("OUT_DIR")).status().unwrap().success()
+            };
+            assert!(env::var("RUSTC_BOOTSTRAP").is_err());
+            assert!(compiles("pub use std::fs::File;"));
+            assert!(!compiles("#![feature(error_generic_member_access)]"));
+            println!("cargo::rustc-env=BUILT_ON={}", env::consts::OS);
+        }"##;
+    let macros = r#"
+        #[proc_macro]
+        pub fn os(_: proc_macro::TokenStream) -> proc_macro::TokenStream {
+            format!("{:?}", std::env::consts::OS).parse().unwrap()
+        }"#;
+    let main = r#"fn main() { println!("{} {} {}", env!("BUILT_ON"), macros::os!(), std::env::consts::ARCH) }"#;
+    let dir = project(
+        "[dependencies]\nmacros.path = \"macros\"\n",
+        &[
+            ("build.rs", build),
+            ("src/main.rs", main),
+            (
+                "macros/Cargo.toml",
+                "[package]\nname = \"macros\"\nedition = \"2024\"\n[lib]\nproc-macro = true\n",
+            ),
+            ("macros/src/lib.rs", macros),
+        ],
+    );
+    native(&dir, "build").succeeds();
+    let files =
+        || ["Cargo.toml", "Cargo.lock"].map(|name| fs::read(dir.path().join(name)).unwrap());
+    let before = files();
+
+    gpustd(&dir, "run --device cpu")
+        .succeeds()
+        .has("linux linux nvptx64");
+    assert_eq!(files(), before);
+    // Neither build undoes the other.
+    native(&dir, "build").succeeds().lacks("Compiling");
+    gpustd(&dir, "build").succeeds().lacks("Compiling");
+}
+
+#[test]
+fn a_changed_installation_rebuilds_the_project() {
+    let dir = project("", &[("src/lib.rs", "")]);
+    let copy = folder(&[]);
+    let mut cp = command("cp", home().root(), "-R bin libexec sysroot toolchain");
+    cp.arg(copy.path()).succeeds();
+    let build = || command(copy.path().join("bin/cargo-gpustd"), &dir, "build").succeeds();
+    build().has("Compiling");
+    build().lacks("Compiling");
+    fs::write(copy.path().join("sysroot/stamp"), "other libraries").unwrap();
+    build().has("Compiling");
+    command("touch", &copy, "bin/gpustd-link").succeeds();
+    build().has("Compiling");
+}
+
+#[test]
+fn check_and_clippy_see_the_code_as_the_gpu_does() {
+    let lib = r#"
+        #[cfg(not(target_os = "cuda"))]
+        compile_error!("compiled for the host");
+        pub fn is_empty(items: &[u8]) -> bool { items.len() == 0 }"#;
+    let dir = project("", &[("src/lib.rs", lib)]);
+    gpustd(&dir, "check").succeeds().lacks("len_zero");
+    gpustd(&dir, "clippy").succeeds().has("len_zero");
+    gpustd(&dir, "clippy -- -D warnings")
+        .exits(101)
+        .has("len_zero");
+    gpustd(&dir, "clippy --fix --allow-no-vcs").succeeds();
+    gpustd(&dir, "clippy -- -D warnings").succeeds();
+}
+
+#[test]
+fn tests_run_on_the_device() {
+    let lib = r#"
+        /// ```
+        /// assert_eq!(app::arch(), "nvptx64");
+        /// ```
+        pub fn arch() -> &'static str { std::env::consts::ARCH }
+        #[test] fn on_the_device() { println!("captured"); assert_eq!(arch(), "nvptx64") }
+        #[test] #[should_panic = "expected"] fn panics() { panic!("expected") }
+        #[test] #[ignore] fn fails() { println!("shown on failure"); assert_eq!(1, 2) }"#;
+    let dir = project("", &[("src/lib.rs", lib)]);
+    let said = gpustd(&dir, "test --device cpu").succeeds();
+    said.has("2 passed; 0 failed; 1 ignored")
+        .lacks("captured")
+        .has("arch (line 2) ... ok");
+    gpustd(&dir, "test --device cpu -- --ignored")
+        .exits(101)
+        .has("shown on failure")
+        .has("1 failed");
+}
+
+#[test]
+fn doctor_passes_a_whole_installation_and_names_the_fix_for_a_bare_one() {
+    let dir = folder(&[("bin/.keep", "")]);
+    gpustd(&dir, "doctor")
+        .succeeds()
+        .has("run cpu")
+        .lacks("FAIL");
+
+    command("cp", &dir, "-t bin")
+        .arg(home().program("cargo-gpustd"))
+        .succeeds();
+    let bare = |args| command(dir.path().join("bin/cargo-gpustd"), &dir, args).exits(1);
+    bare("doctor")
+        .has("FAIL")
+        .has("scripts/setup.sh --std")
+        .lacks("panicked");
+    bare("build").has("scripts/setup.sh --std");
+}
