@@ -1,0 +1,70 @@
+#!/usr/bin/env bash
+# usage: test.sh [STAGE...]
+# Runs every check that needs no GPU, or only the named stages. All that it installs goes under
+# target/ci. See docs/testing.md.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+unset CARGO_TARGET_DIR RUSTUP_TOOLCHAIN
+work=$(pwd -P)/target/ci
+export GPUSTD_HOME=$work/home CARGO_INSTALL_ROOT=$work PATH=$work/bin:$PATH
+# shellcheck source=scripts/lib/common.sh
+source scripts/lib/common.sh
+
+stages=(lint unit loom install programs ptx toolchain)
+
+stage_lint() {
+    cargo fmt --all --check
+    find examples tests/programs scripts cargo-gpustd/template -name target -prune -o -name '*.rs' -print0 |
+        xargs -0 rustfmt --edition 2024 --check
+    shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/lib/*.sh
+    cargo check --locked --workspace
+    cargo clippy --locked --workspace --all-targets --features gpustd-tests/installed -- -D warnings
+}
+
+stage_unit() {
+    cargo test --locked --workspace
+}
+
+stage_loom() {
+    # Its own folder, as the flag would rebuild everything in the usual one.
+    RUSTFLAGS="--cfg loom" cargo test --locked --target-dir "$work/loom" \
+        -p gpustd-hostcall-protocol --test loom --release
+}
+
+stage_install() {
+    GPUSTD_DEVICE=cpu scripts/setup.sh --std
+    scripts/setup.sh --check
+    local manifest
+    for manifest in examples/*/Cargo.toml; do
+        cargo-gpustd clippy --manifest-path "$manifest" --target-dir "$work/examples" -- -D warnings
+    done
+}
+
+stage_programs() {
+    scripts/pack-tests.sh "$work/kit" --with-cpu
+    "$work/kit/run-tests" --device cpu --jobs "$(nproc)"
+}
+
+stage_ptx() {
+    target/release/check-ptx "$work/kit"
+    # The oldest GPU that this ptxas knows.
+    target/release/check-ptx "$work/kit" --arch sm_75 basics/hello.release threads/spawn_join.release
+}
+
+stage_toolchain() {
+    cargo test --locked --workspace --features gpustd-tests/installed --test toolchain
+}
+
+[ $# -gt 0 ] || set -- "${stages[@]}"
+for stage; do
+    declare -F "stage_$stage" >/dev/null || die "there is no stage $stage" "The stages are: ${stages[*]}"
+done
+
+find_toolchain
+ci/install-tools.sh "$work"
+for stage; do
+    printf '\n== %s (%d s)\n' "$stage" "$SECONDS"
+    "stage_$stage"
+done
+printf '\nPassed: %s (%d s)\n' "$*" "$SECONDS"
