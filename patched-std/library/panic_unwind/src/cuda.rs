@@ -7,7 +7,8 @@ use alloc::boxed::Box;
 use core::any::Any;
 
 pub(crate) unsafe fn panic(data: Box<dyn Any + Send>) -> u32 {
-    gpustd_libc::unwind::raise(Box::into_raw(Box::new(data)).cast())
+    // SAFETY: every catch function hands the exception to `cleanup`.
+    unsafe { gpustd_libc::unwind::raise(Box::into_raw(Box::new(data)).cast()) }
 }
 
 pub(crate) unsafe fn cleanup(ptr: *mut u8) -> Box<dyn Any + Send> {

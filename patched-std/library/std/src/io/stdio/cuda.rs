@@ -157,7 +157,7 @@ impl Write for DraftWriter<'_> {
 impl Drop for Draft {
     #[inline]
     fn drop(&mut self) {
-        // Still open only if formatting unwound without running the panic hook.
+        // Still open only if the code being formatted called `resume_unwind`.
         if self.is_open() {
             self.settle();
         }

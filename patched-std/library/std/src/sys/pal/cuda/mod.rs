@@ -13,7 +13,7 @@ pub mod libc;
 pub mod os;
 mod panic_report;
 
-pub use panic_report::report_panic;
+pub use panic_report::{note_panic, report_panic};
 
 use crate::io;
 

@@ -1,11 +1,19 @@
-//! The default panic message.
+//! What the platform does about a panic, short of unwinding.
 
 use gpustd_libc::thread::{Lane, lane};
 
-use crate::io::Write;
+use crate::io::{self, Write};
 use crate::panic::Location;
 use crate::sys::stdio::Gather;
-use crate::{fmt, thread};
+use crate::{fmt, mem, thread};
+
+/// Runs as a panic begins, before any hook.
+pub fn note_panic(location: &Location<'_>) {
+    // SAFETY: only the compiler makes locations, and it makes them in static memory.
+    let location = unsafe { mem::transmute::<&Location<'_>, &'static Location<'static>>(location) };
+    gpustd_libc::unwind::note_location(location);
+    io::settle_stdout();
+}
 
 /// What tells this thread from others of the same name.
 struct Identity;
