@@ -1,0 +1,159 @@
+//! The program's children. It can wait for and signal these, and no other process.
+
+use std::collections::HashMap;
+use std::ffi::OsStr;
+use std::os::fd::OwnedFd;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::process::{Child, Command, Stdio};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use gpustd_hostcall_protocol::os::Record;
+use gpustd_hostcall_protocol::os::process::{self as abi, Spawn, Spawned};
+use rustix::fs::FileType;
+use rustix::process::{Pid, WaitId, WaitIdOptions};
+
+use super::descriptors::Descriptors;
+use super::environment::Environment;
+use super::wire::{self, Error, Result, narrow, retry};
+
+/// A child leaves the map, under its lock, as it is reaped. So an id in the map is never one that
+/// Linux has given to some other process.
+#[derive(Default)]
+pub struct Children(Mutex<HashMap<u64, Child>>);
+
+impl Children {
+    fn lock(&self) -> MutexGuard<'_, HashMap<u64, Child>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn spawn(
+        &self,
+        table: &Descriptors,
+        environment: &Environment,
+        input: &[u8],
+    ) -> Result<Spawned> {
+        let (request, list) = wire::take_record::<Spawn>(input)?;
+        let mut child = command(request, list, environment)?
+            .stdin(stream(table, 0, request.stdio[0])?)
+            .stdout(stream(table, 1, request.stdio[1])?)
+            .stderr(stream(table, 2, request.stdio[2])?)
+            .spawn()
+            .map_err(wire::from_io)?;
+
+        let pipes: [Option<OwnedFd>; 3] = [
+            child.stdin.take().map(Into::into),
+            child.stdout.take().map(Into::into),
+            child.stderr.take().map(Into::into),
+        ];
+        let pid = child.id();
+        self.lock().insert(pid.into(), child);
+        Ok(Spawned {
+            pid,
+            pipes: pipes.map(|end| end.map_or(-1, |end| table.insert(end, FileType::Fifo) as i32)),
+        })
+    }
+
+    pub fn wait(&self, pid: u64, block: bool, output: &mut [u8]) -> Result<usize> {
+        if output.len() < i32::SIZE {
+            return Err(Error::RANGE);
+        }
+        loop {
+            let mut children = self.lock();
+            let child = children.get_mut(&pid).ok_or(Error::CHILD)?;
+            if let Some(status) = child.try_wait().map_err(wire::from_io)? {
+                children.remove(&pid);
+                return wire::put_bytes(output, status.into_raw().as_bytes());
+            }
+            if !block {
+                return Ok(0);
+            }
+            let child = Pid::from_child(child);
+            drop(children);
+            // This waits without reaping, so that it need not hold the lock.
+            let options = WaitIdOptions::EXITED | WaitIdOptions::NOWAIT;
+            retry(|| rustix::process::waitid(WaitId::Pid(child), options))?;
+        }
+    }
+
+    pub fn kill(&self, pid: u64, signal: u64) -> Result<()> {
+        let signal = narrow(signal)?;
+        let children = self.lock();
+        let child = children.get(&pid).ok_or(Error::SRCH)?;
+        // SAFETY: `kill` touches no memory.
+        match unsafe { libc::kill(child.id().cast_signed(), signal) } {
+            0 => Ok(()),
+            _ => Err(wire::from_io(std::io::Error::last_os_error())),
+        }
+    }
+}
+
+/// The items of a list.
+pub fn items(list: &[u8]) -> Result<impl Iterator<Item = &[u8]>> {
+    let items = list.strip_suffix(&[0]).ok_or(Error::INVAL)?;
+    Ok(items.split(|&byte| byte == 0))
+}
+
+fn command(request: Spawn, list: &[u8], environment: &Environment) -> Result<Command> {
+    const FLAGS: u32 = abi::SPAWN_CLEAR_ENV
+        | abi::SPAWN_SET_DIR
+        | abi::SPAWN_SET_UID
+        | abi::SPAWN_SET_GID
+        | abi::SPAWN_SET_GROUP;
+
+    if request.flags & !FLAGS != 0 || request.arguments == 0 {
+        return Err(Error::INVAL);
+    }
+    let has = |flag| request.flags & flag != 0;
+    let mut items = items(list)?.map(OsStr::from_bytes);
+    let mut next = || items.next().ok_or(Error::INVAL);
+
+    let mut command = Command::new(next()?);
+    if has(abi::SPAWN_SET_DIR) {
+        command.current_dir(next()?);
+    }
+    command.arg0(next()?);
+    for _ in 1..request.arguments {
+        command.arg(next()?);
+    }
+    if has(abi::SPAWN_SET_UID) {
+        command.uid(request.uid);
+    }
+    if has(abi::SPAWN_SET_GID) {
+        command.gid(request.gid);
+    }
+    if has(abi::SPAWN_SET_GROUP) {
+        command.process_group(request.process_group);
+    }
+    if has(abi::SPAWN_CLEAR_ENV) {
+        command.env_clear();
+    } else {
+        environment.apply(&mut command);
+    }
+    while let Ok(name) = next() {
+        match next()?.as_bytes() {
+            [] => command.env_remove(name),
+            [b'=', value @ ..] => command.env(name, OsStr::from_bytes(value)),
+            _ => return Err(Error::INVAL),
+        };
+    }
+    Ok(command)
+}
+
+/// What the child's descriptor `number` is to be.
+fn stream(table: &Descriptors, number: i32, choice: i32) -> Result<Stdio> {
+    let descriptor = match choice {
+        abi::STDIO_NULL => return Ok(Stdio::null()),
+        abi::STDIO_PIPE => return Ok(Stdio::piped()),
+        abi::STDIO_INHERIT => match table.get(number as u64) {
+            Ok(descriptor) => descriptor,
+            Err(_closed) => return Ok(Stdio::null()),
+        },
+        fd => table.get(fd as u64)?,
+    };
+    if descriptor.is_standard(number) {
+        Ok(Stdio::inherit())
+    } else {
+        descriptor.duplicate().map(Stdio::from)
+    }
+}
