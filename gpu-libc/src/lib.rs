@@ -1,1 +1,35 @@
-//! The device runtime under std.
+//! The device runtime under std: heap, threads, futex, hostcall client and `mem*` routines.
+//!
+//! It depends on `core` and the protocol crate alone, and reaches the hardware through the few
+//! functions of `primitive`, so the same code serves a GPU and the cpu device. It is not a public
+//! interface: only std and the `gpustd` crate of the same installation call it.
+//!
+//! The linker treats this crate specially. Its functions are not checked for stack overflow, and a
+//! panic in one aborts. Symbols named `__gpustd_*` are called by code that the linker generates.
+#![no_std]
+// The `mem*` loops must not be recognised and turned into calls to themselves.
+#![no_builtins]
+
+#[cfg(not(target_os = "cuda"))]
+extern crate std;
+
+pub use gpustd_hostcall_protocol as protocol;
+
+mod backoff;
+mod boot;
+mod call_stack;
+mod context;
+pub mod futex;
+pub mod heap;
+pub mod hostcall;
+pub mod kernel;
+mod mem;
+pub mod output;
+mod primitive;
+pub mod process;
+mod ring;
+mod spin_lock;
+mod team;
+pub mod thread;
+pub mod time;
+pub mod unwind;

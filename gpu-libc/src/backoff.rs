@@ -1,0 +1,42 @@
+//! Waiting by polling, at a rate that falls as the wait grows.
+
+use crate::primitive;
+
+/// Each nap is an eighth of the wait so far, so waking is late by a bounded share of the wait.
+pub struct Backoff {
+    waited: u32,
+    longest_nap: u32,
+}
+
+impl Backoff {
+    /// For words that few wait on: 4,000 threads at this rate take a small share of the L2 cache.
+    pub const SHORT: u32 = 50_000;
+    /// For words in host memory, and for kernel lanes, which can outnumber threads thirty times.
+    pub const LONG: u32 = 500_000;
+
+    #[inline]
+    pub const fn new(longest_nap: u32) -> Self {
+        Self { waited: 0, longest_nap }
+    }
+
+    /// The length of the next nap in nanoseconds.
+    #[inline]
+    pub fn next_nap(&mut self) -> u32 {
+        // A poll takes about this long by itself.
+        const POLL: u32 = 400;
+        let nap = (self.waited / 8).min(self.longest_nap);
+        self.waited = self.waited.saturating_add(nap + POLL);
+        nap
+    }
+
+    #[inline]
+    pub fn pause(&mut self) {
+        primitive::pause(self.next_nap());
+    }
+}
+
+/// What `core::hint::spin_loop` calls.
+#[unsafe(no_mangle)]
+extern "C" fn __gpustd_spin_loop() {
+    primitive::pause(32);
+}

@@ -1,0 +1,134 @@
+//! The state of one logical thread, and the layout of the memory around it.
+
+use core::mem::offset_of;
+use core::panic::Location;
+use core::ptr;
+
+use crate::boot::{boot, on_cpu, program};
+use crate::heap::Cache;
+use crate::primitive;
+use crate::protocol::abi::{self, Lane};
+
+/// What kind of thread a context belongs to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub enum Role {
+    Main,
+    Spawned,
+    Lane,
+}
+
+/// Only its own thread touches a context, and through the raw pointer: calls nest freely.
+#[repr(C)]
+pub struct Context {
+    pub call_limit: u64,
+    pub exception: *mut u8,
+    /// The hardware stack pointer when the thread began.
+    pub call_top: u64,
+    /// A thread uses its worker's cache, which outlives it; a lane has its own.
+    pub cache: *mut Cache,
+    pub at_exit: Option<fn()>,
+    pub panic_location: Option<&'static Location<'static>>,
+    /// While a deferred panic runs, the lane that it came from.
+    pub replayed_lane: *const Lane,
+    /// Zero until it is asked for.
+    pub id: u64,
+    /// A thread's own port, or the index of a lane's stack.
+    pub slot: u32,
+    pub role: Role,
+    /// Whether the other 31 lanes of the warp wait to help with copies.
+    pub has_team: bool,
+    /// Whether the latest allocation that went to the shared heap failed.
+    pub out_of_memory: bool,
+    pub name_bytes: u8,
+    pub name: [u8; 64],
+    pub own_cache: Cache,
+}
+
+const _: () = {
+    assert!(size_of::<Context>() <= abi::CONTEXT_BYTES as usize);
+    assert!(offset_of!(Context, call_limit) == abi::CALL_LIMIT_OFFSET as usize);
+    assert!(offset_of!(Context, exception) == abi::EXCEPTION_OFFSET as usize);
+};
+
+impl Context {
+    /// Makes a context at `this`, with its own empty cache.
+    ///
+    /// # Safety
+    ///
+    /// `this` is valid for writes and used by no thread.
+    #[inline]
+    pub unsafe fn create(this: *mut Self, role: Role, slot: u32) {
+        // SAFETY: the caller's promise. The name and the cache's lists are read only where written.
+        unsafe {
+            (*this).cache = &raw mut (*this).own_cache;
+            (*this).at_exit = None;
+            (*this).panic_location = None;
+            (*this).replayed_lane = ptr::null();
+            (*this).id = 0;
+            (*this).slot = slot;
+            (*this).role = role;
+            (*this).has_team = role != Role::Lane && !on_cpu();
+            (*this).out_of_memory = false;
+            (*this).name_bytes = 0;
+            Cache::create((*this).cache, role == Role::Lane);
+            Self::mark_call_stack(this);
+        }
+    }
+
+    /// Takes the present depth of the hardware stack as the thread's start.
+    ///
+    /// # Safety
+    ///
+    /// `this` is the caller's context, or will be.
+    #[inline]
+    pub unsafe fn mark_call_stack(this: *mut Self) {
+        let top = primitive::call_stack_pointer();
+        // SAFETY: the caller's promise.
+        unsafe {
+            (*this).call_top = top;
+            (*this).call_limit = top.saturating_sub(u64::from(boot().call_stack_bytes));
+        }
+    }
+}
+
+/// The bytes of an area that are not data stack, at most.
+#[inline]
+pub fn overhead() -> usize {
+    program().locals_bytes + program().context_align + abi::STACK_OFFSET as usize
+}
+
+/// Lays out thread-locals, a context and a data stack in `area`, and returns the hidden arguments.
+///
+/// # Safety
+///
+/// `area` is valid for `bytes`, which is more than [`overhead`] and at most `MAX_STACK_BYTES`.
+#[inline]
+pub unsafe fn lay_out(area: *mut u8, bytes: usize, role: Role, slot: u32) -> (*mut Context, i32) {
+    let (locals_bytes, mask) = (program().locals_bytes, program().context_align - 1);
+    let offset = ((area.addr() + locals_bytes + mask) & !mask) - area.addr();
+    // SAFETY: everything written lies within the overhead. A plain loop, because `memcpy` needs a context.
+    unsafe {
+        let locals: *mut u128 = area.add(offset - locals_bytes).cast();
+        for index in 0..locals_bytes / 16 {
+            locals.add(index).write(program().locals.add(index).read());
+        }
+        let context: *mut Context = area.add(offset).cast();
+        Context::create(context, role, slot);
+        (context, ((bytes - offset - abi::STACK_OFFSET as usize) & !15) as i32)
+    }
+}
+
+/// Runs the thread's exit hook, which may set another.
+pub fn run_exit_hooks() {
+    // SAFETY: the context is this thread's.
+    while let Some(hook) = unsafe { (*primitive::context()).at_exit.take() } {
+        hook();
+    }
+}
+
+#[inline]
+pub fn role() -> Role {
+    // SAFETY: the context is this thread's.
+    unsafe { (*primitive::context()).role }
+}

@@ -1,0 +1,7 @@
+//! Kernels: giving lanes a context, ending their panics, and launching them from the device.
+
+mod lane;
+mod launch;
+
+pub use lane::position;
+pub use launch::{Status, launch_and_wait, par_lanes};

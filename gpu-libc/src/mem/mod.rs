@@ -1,0 +1,114 @@
+//! `memcpy` and its kin. The linker sends LLVM's intrinsics and the C names here.
+//!
+//! A lane waits hundreds of cycles for a load but not for a store, so these routines load whole
+//! aligned words, several at a time, and shift them into place. An aligned word that holds one byte
+//! of a buffer is always mapped, and bytes outside the buffer are shifted out unseen.
+
+mod task;
+#[cfg(test)]
+mod tests;
+mod word;
+
+pub use task::Task;
+
+use crate::team::{self, Team};
+
+/// From this length on, calling the rest of the warp is faster than working alone.
+const TEAM_BYTES: usize = 160;
+
+#[inline(always)]
+unsafe fn perform(task: Task) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        if task.length >= TEAM_BYTES && team::is_present() {
+            team::run(task);
+        } else {
+            perform_alone(task.destination, task.source, task.length);
+        }
+    }
+}
+
+#[inline(never)]
+unsafe fn perform_alone(destination: usize, source: usize, length: usize) {
+    // SAFETY: the caller's promise.
+    unsafe { Task { destination, source, length }.run(Team::ALONE) }
+}
+
+/// `memcpy` and `memmove`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __gpustd_memmove(destination: *mut u8, source: *const u8, length: usize) -> *mut u8 {
+    // SAFETY: the contract of `memmove`.
+    unsafe {
+        if length <= 16 {
+            word::move_short(destination.expose_provenance(), source.expose_provenance(), length);
+        } else {
+            perform(Task::copy(destination, source, length));
+        }
+    }
+    destination
+}
+
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __gpustd_memset(destination: *mut u8, byte: i32, length: usize) -> *mut u8 {
+    // SAFETY: the contract of `memset`.
+    unsafe { perform(Task::fill(destination, byte as u8, length)) };
+    destination
+}
+
+/// `memmove` for a kernel that has no context.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __gpustd_memmove_alone(destination: *mut u8, source: *const u8, length: usize) -> *mut u8 {
+    let task = Task::copy(destination, source, length);
+    // SAFETY: the contract of `memmove`.
+    unsafe { perform_alone(task.destination, task.source, length) };
+    destination
+}
+
+/// `memset` for a kernel that has no context.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __gpustd_memset_alone(destination: *mut u8, byte: i32, length: usize) -> *mut u8 {
+    let task = Task::fill(destination, byte as u8, length);
+    // SAFETY: the contract of `memset`.
+    unsafe { perform_alone(task.destination, task.source, length) };
+    destination
+}
+
+/// `memcmp` and `bcmp`.
+#[unsafe(no_mangle)]
+unsafe extern "C" fn __gpustd_memcmp(left: *const u8, right: *const u8, length: usize) -> i32 {
+    let mut done: usize = 0;
+    while done < length {
+        let step = (length - done).min(8);
+        // SAFETY: the contract of `memcmp`.
+        let (a, b) = unsafe {
+            (word::load(left.expose_provenance() + done, step), word::load(right.expose_provenance() + done, step))
+        };
+        // The first byte is the lowest, so bytes past the end differ only above this bit.
+        let first = (a ^ b).trailing_zeros() & !7;
+        if (first as usize) < step * 8 {
+            return i32::from((a >> first) as u8) - i32::from((b >> first) as u8);
+        }
+        done += step;
+    }
+    0
+}
+
+/// Copies `text` to whole words, the last padded with anything. Over the bus, every store is a
+/// packet, so this avoids the byte stores that end an ordinary copy.
+///
+/// # Safety
+///
+/// `words` is valid for `text.len()` rounded up to whole words.
+#[inline]
+pub unsafe fn copy_to_words(words: *mut u64, text: &[u8]) {
+    let (whole, rest) = (text.len() / 8, text.len() % 8);
+    // SAFETY: the caller's promise.
+    unsafe {
+        if whole != 0 {
+            perform(Task::copy(words.cast(), text.as_ptr(), whole * 8));
+        }
+        if rest != 0 {
+            words.add(whole).write(word::load(text.as_ptr().expose_provenance() + whole * 8, rest));
+        }
+    }
+}

@@ -1,0 +1,130 @@
+//! A copy or a fill of any length, shared between the members of a team.
+
+use super::word::{load, read, store, write};
+use crate::team::Team;
+
+/// Loads that each lane has in flight.
+const BATCH: usize = 4;
+
+/// A copy, whose ends may overlap, or a fill.
+#[derive(Clone, Copy)]
+pub struct Task {
+    pub destination: usize,
+    /// An address, or the byte to fill with: no buffer lies that low.
+    pub source: usize,
+    pub length: usize,
+}
+
+impl Task {
+    #[inline(always)]
+    pub fn copy(destination: *mut u8, source: *const u8, length: usize) -> Self {
+        Self { destination: destination.expose_provenance(), source: source.expose_provenance(), length }
+    }
+
+    #[inline(always)]
+    pub fn fill(destination: *mut u8, byte: u8, length: usize) -> Self {
+        Self { destination: destination.expose_provenance(), source: usize::from(byte), length }
+    }
+
+    #[inline(always)]
+    pub fn is_fill(self) -> bool {
+        self.source <= usize::from(u8::MAX)
+    }
+
+    /// # Safety
+    ///
+    /// The buffers are valid as for `memmove` or `memset`, and every member of `team` calls this.
+    #[inline(always)]
+    pub unsafe fn run(self, team: Team) {
+        let Self { destination, source, length } = self;
+        let head = (destination.wrapping_neg() & 7).min(length);
+        let (words, tail) = ((length - head) / 8, (length - head) % 8);
+        let (body, end) = (destination + head, length - tail);
+        // SAFETY: the three pieces tile the buffers. The ragged ends are loaded first and stored
+        // last, so that they survive an overlap in either direction.
+        unsafe {
+            let (first, last) = if self.is_fill() {
+                let pattern = source as u64 * (u64::MAX / 255);
+                fill_words(body, pattern, words, team);
+                (pattern, pattern)
+            } else {
+                let ends = (load(source, head), load(source + end, tail));
+                let backward = destination.wrapping_sub(source) < length;
+                move_words(body, source + head, words, backward, team);
+                ends
+            };
+            team.sync();
+            if team.rank == 0 {
+                if head != 0 {
+                    store(destination, first, head);
+                }
+                if tail != 0 {
+                    store(destination + end, last, tail);
+                }
+            }
+        }
+    }
+}
+
+#[inline(always)]
+unsafe fn fill_words(destination: usize, pattern: u64, words: usize, team: Team) {
+    if words == 0 {
+        return;
+    }
+    let (start, end) = (destination.next_multiple_of(16), destination + words * 8);
+    // SAFETY: the first and last words are written singly, and the aligned pairs between them together.
+    unsafe {
+        write(destination, pattern);
+        write(end - 8, pattern);
+        let mut pair = start + team.rank * 16;
+        while pair + 16 <= end {
+            write(pair, u128::from(pattern) << 64 | u128::from(pattern));
+            pair += team.size * 16;
+        }
+    }
+}
+
+/// Moves `words` words to an aligned destination.
+#[inline(always)]
+unsafe fn move_words(destination: usize, source: usize, words: usize, backward: bool, team: Team) {
+    // SAFETY: each closure reads one unit of the source.
+    unsafe {
+        if (destination ^ source) & 15 == 0 && words >= 4 {
+            let (lead, end) = (destination & 8, words * 8 - 8);
+            let (first, last): (u64, u64) = (read(source), read(source + end));
+            let pairs = (words * 8 - lead) / 16;
+            move_units(destination + lead, pairs, backward, team, |offset| read::<u128>(source + lead + offset));
+            team.sync();
+            write(destination, first);
+            write(destination + end, last);
+        } else {
+            move_units(destination, words, backward, team, |offset| load(source + offset, 8));
+        }
+    }
+}
+
+/// Each round loads a batch on every member and only then stores it, so overlap is safe.
+#[inline(always)]
+unsafe fn move_units<T: Copy>(
+    destination: usize,
+    count: usize,
+    backward: bool,
+    team: Team,
+    fetch: impl Fn(usize) -> T,
+) {
+    let offset = |index: usize| size_of::<T>() * if backward { count - 1 - index } else { index };
+    let mut done: usize = 0;
+    while done < count {
+        let index = |step: usize| done + step * team.size + team.rank;
+        // Past the end, the last unit is loaded again: a load under a branch would not overlap the others.
+        let batch: [T; BATCH] = [0, 1, 2, 3].map(|step| fetch(offset(index(step).min(count - 1))));
+        team.sync();
+        for (step, unit) in batch.into_iter().enumerate() {
+            if index(step) < count {
+                // SAFETY: the unit lies in the destination.
+                unsafe { write(destination + offset(index(step)), unit) };
+            }
+        }
+        done += BATCH * team.size;
+    }
+}

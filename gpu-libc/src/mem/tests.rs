@@ -1,0 +1,66 @@
+use std::vec::Vec;
+
+use super::{__gpustd_memcmp, Task, word};
+use crate::team::Team;
+
+#[repr(align(16))]
+#[derive(Clone)]
+struct Buffer([u8; 256]);
+
+fn numbered() -> Buffer {
+    Buffer(core::array::from_fn(|index| index as u8))
+}
+
+fn lengths() -> Vec<usize> {
+    (0..42).chain([63, 64, 65, 127, 128, 129, 200]).collect()
+}
+
+#[test]
+fn moves_match_copy_within_at_every_alignment_and_overlap() {
+    for length in lengths() {
+        for (from, to) in (0..40).flat_map(|from| (0..40).map(move |to| (from, to))) {
+            let mut expected = numbered();
+            expected.0.copy_within(from..from + length, to);
+            let (mut long, mut short) = (numbered(), numbered());
+            // SAFETY: both ranges lie in the buffer.
+            unsafe {
+                let base = long.0.as_mut_ptr();
+                Task::copy(base.add(to), base.add(from), length).run(Team::ALONE);
+                assert_eq!(long.0, expected.0, "{length} bytes from {from} to {to}");
+                if length <= 16 {
+                    let base = short.0.as_mut_ptr().expose_provenance();
+                    word::move_short(base + to, base + from, length);
+                    assert_eq!(short.0, expected.0, "{length} bytes from {from} to {to}");
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn fills_touch_exactly_their_range() {
+    for length in lengths() {
+        for to in 0..33 {
+            let (mut actual, mut expected) = (numbered(), numbered());
+            expected.0[to..to + length].fill(0xfe);
+            // SAFETY: the range lies in the buffer.
+            unsafe { Task::fill(actual.0.as_mut_ptr().add(to), 0xfe, length).run(Team::ALONE) };
+            assert_eq!(actual.0, expected.0, "{length} bytes at {to}");
+        }
+    }
+}
+
+#[test]
+fn comparison_orders_by_the_first_difference_only() {
+    for length in 0..30 {
+        for (skew, changed) in (0..9).flat_map(|skew| (0..32).map(move |changed| (skew, changed))) {
+            let (left, mut right) = (numbered(), Buffer([0; 256]));
+            right.0[skew..skew + 64].copy_from_slice(&left.0[3..67]);
+            right.0[skew + changed] = if changed % 2 == 0 { 0xff } else { 0 };
+            right.0[skew + changed + 1] = if changed % 2 == 0 { 0 } else { 0xff };
+            let (a, b) = (&left.0[3..3 + length], &right.0[skew..skew + length]);
+            // SAFETY: both slices have this length.
+            assert_eq!(unsafe { __gpustd_memcmp(a.as_ptr(), b.as_ptr(), length) }.cmp(&0), a.cmp(b));
+        }
+    }
+}

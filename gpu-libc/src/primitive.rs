@@ -1,0 +1,113 @@
+//! What differs between devices. The linker supplies these functions.
+
+use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+
+use crate::context::Context;
+use crate::protocol::Word;
+
+/// A function that is started on another stack.
+pub type Entry = unsafe fn(*mut u8);
+
+#[allow(improper_ctypes, reason = "a context is passed by address only")]
+unsafe extern "C" {
+    /// The running thread's context. Code that runs before there is one must not call this; the
+    /// linker checks that it does not.
+    #[link_name = "__gpustd_context"]
+    pub safe fn context() -> *mut Context;
+    /// The bytes left on the data stack below the caller's frame.
+    #[link_name = "__gpustd_stack_left"]
+    pub safe fn stack_left() -> i32;
+    /// The hardware stack pointer.
+    #[link_name = "__gpustd_call_stack_pointer"]
+    pub safe fn call_stack_pointer() -> u64;
+    /// Lets others run for about this long.
+    #[link_name = "__gpustd_pause"]
+    pub safe fn pause(nanoseconds: u32);
+    /// A device that can sleep on a word does so, for at most `limit`; a GPU pauses for `poll`.
+    #[link_name = "__gpustd_wait"]
+    pub fn wait(word: *const AtomicU32, expected: u32, poll: u32, limit: u64);
+    /// Ends up to `count` calls of [`wait`].
+    #[link_name = "__gpustd_wake"]
+    pub safe fn wake(word: *const AtomicU32, count: u32);
+    /// Nanoseconds since some fixed time.
+    #[link_name = "__gpustd_clock"]
+    pub safe fn clock() -> u64;
+    /// A number that resident lanes mostly do not share, and that is consecutive within a warp. It
+    /// may change at any time, so it is only a hint.
+    #[link_name = "__gpustd_resident_lane"]
+    pub safe fn resident_lane() -> u32;
+    /// The lane's index in its block, with x varying fastest.
+    #[link_name = "__gpustd_lane_in_block"]
+    pub safe fn lane_in_block() -> u32;
+    /// The block's index in its grid, with x varying fastest.
+    #[link_name = "__gpustd_block_in_grid"]
+    pub safe fn block_in_grid() -> u64;
+    /// Waits for all 32 lanes and orders their memory accesses.
+    #[link_name = "__gpustd_warp_barrier"]
+    pub fn warp_barrier();
+    /// Lane 0's value, on all 32 lanes.
+    #[link_name = "__gpustd_broadcast"]
+    pub fn broadcast(value: u64) -> u64;
+    /// Stops the device. On a GPU this ruins the process's CUDA context.
+    #[link_name = "__gpustd_trap"]
+    pub safe fn trap() -> !;
+
+    #[link_name = "__gpustd_system_load"]
+    fn system_load(word: *const AtomicU64, acquire: bool) -> u64;
+    #[link_name = "__gpustd_system_store"]
+    fn system_store(word: *const AtomicU64, value: u64, release: bool);
+}
+
+unsafe extern "Rust" {
+    /// Calls `entry` with other hidden arguments. It must not unwind.
+    #[link_name = "__gpustd_call_on"]
+    pub fn call_on(context: *mut Context, stack: i32, entry: Entry, argument: *mut u8);
+    /// As [`call_on`], with room on the hardware stack: a GPU moves the frames below `top` to
+    /// `saved` for the length of the call, and the cpu device takes a new stack.
+    #[link_name = "__gpustd_call_with_room"]
+    pub fn call_with_room(
+        context: *mut Context,
+        stack: i32,
+        entry: Entry,
+        argument: *mut u8,
+        saved: *mut u8,
+        top: u64,
+    );
+    /// Unwinds the caller.
+    #[link_name = "__gpustd_raise"]
+    pub fn raise(exception: *mut u8) -> !;
+}
+
+/// A word in host memory. Rust's own atomics order only what happens on the device.
+#[repr(transparent)]
+pub struct SystemWord(AtomicU64);
+
+impl Word for SystemWord {
+    #[inline]
+    fn get(&self, order: Ordering) -> u64 {
+        // SAFETY: the word is borrowed and atomic.
+        unsafe { system_load(&self.0, order != Ordering::Relaxed) }
+    }
+
+    #[inline]
+    fn set(&self, value: u64, order: Ordering) {
+        // SAFETY: the word is borrowed and atomic.
+        unsafe { system_store(&self.0, value, order != Ordering::Relaxed) }
+    }
+}
+
+/// The primitives that unit tests reach, for the host.
+#[cfg(test)]
+mod host {
+    use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+
+    #[unsafe(no_mangle)]
+    extern "C" fn __gpustd_pause(_: u32) {
+        std::thread::yield_now();
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn __gpustd_resident_lane() -> u32 {
+        BuildHasherDefault::<DefaultHasher>::new().hash_one(std::thread::current().id()) as u32
+    }
+}

@@ -1,0 +1,76 @@
+//! The device's end of the ring: reserving room for records.
+
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
+
+use crate::backoff::Backoff;
+use crate::boot::boot;
+use crate::primitive::SystemWord;
+use crate::protocol::{RING_WORDS, Record, Ring};
+
+/// Set in `NEXT` while standard output is reserved for the holder of its lock. Sharing the word
+/// makes testing the flag and taking a place in the output one step.
+const EXCLUSIVE: u64 = 1 << 63;
+
+/// The next free position.
+static NEXT: AtomicU64 = AtomicU64::new(0);
+
+/// A copy in device memory of the ring's limit, which is slow to read.
+static KNOWN_LIMIT: AtomicU64 = AtomicU64::new(RING_WORDS);
+
+#[inline]
+pub fn view() -> Ring<'static, SystemWord> {
+    boot().region.ring()
+}
+
+/// Reserves `words`, waiting for the host if the ring is full. The caller must publish a record
+/// there without waiting for anything. Also returns whether standard output is exclusive.
+#[inline]
+pub fn reserve(words: u64) -> (u64, bool) {
+    let known_limit = KNOWN_LIMIT.load(Relaxed);
+    let next = NEXT.fetch_add(words, Relaxed);
+    let position = next & !EXCLUSIVE;
+    if position + words > known_limit {
+        wait_for_limit(position + words);
+    }
+    (position, next & EXCLUSIVE != 0)
+}
+
+/// Publishes a record that is only a header, and returns its position.
+#[inline]
+pub fn push(record: Record) -> u64 {
+    let (position, _) = reserve(1);
+    view().publish(position, record);
+    position
+}
+
+pub fn wait_until_retired(position: u64) {
+    wait_for_limit(position + RING_WORDS);
+}
+
+#[cold]
+#[inline(never)]
+fn wait_for_limit(end: u64) {
+    let mut backoff = Backoff::new(Backoff::LONG);
+    while KNOWN_LIMIT.load(Relaxed) < end {
+        let limit = view().limit();
+        KNOWN_LIMIT.fetch_max(limit, Relaxed);
+        if limit < end {
+            backoff.pause();
+        }
+    }
+}
+
+#[inline]
+pub fn is_exclusive() -> bool {
+    NEXT.load(Relaxed) & EXCLUSIVE != 0
+}
+
+#[inline]
+pub fn set_exclusive(exclusive: bool) {
+    if exclusive {
+        NEXT.fetch_or(EXCLUSIVE, Relaxed);
+    } else {
+        NEXT.fetch_and(!EXCLUSIVE, Relaxed);
+    }
+}

@@ -1,0 +1,77 @@
+//! A thread is lane 0 of a warp. The other 31 lanes wait here to help it copy and fill.
+
+use crate::mem::Task;
+use crate::primitive;
+
+/// The lanes that share a task.
+#[derive(Clone, Copy)]
+pub struct Team {
+    pub rank: usize,
+    pub size: usize,
+}
+
+impl Team {
+    pub const ALONE: Self = Self { rank: 0, size: 1 };
+
+    /// Orders each member's earlier accesses before the others' later ones.
+    #[inline(always)]
+    pub fn sync(self) {
+        if self.size > 1 {
+            // SAFETY: all lanes of the warp run the same task.
+            unsafe { primitive::warp_barrier() };
+        }
+    }
+}
+
+/// Whether the running thread has helpers.
+#[inline]
+pub fn is_present() -> bool {
+    // SAFETY: the context is this thread's.
+    unsafe { (*primitive::context()).has_team }
+}
+
+/// Runs `task` on the whole warp.
+///
+/// # Safety
+///
+/// As [`Task::run`]; the caller has helpers, and the task is not empty.
+#[inline]
+pub unsafe fn run(task: Task) {
+    // SAFETY: the caller's promise.
+    unsafe { meet(task.destination, task.source, task.length) };
+}
+
+/// What lanes 1 to 31 do until they are dismissed. They have no context.
+///
+/// # Safety
+///
+/// Lane 0 of the warp ends with [`dismiss`].
+pub unsafe fn help() {
+    // SAFETY: the arguments are replaced by lane 0's.
+    while unsafe { meet(0, 0, 0) } {}
+}
+
+/// # Safety
+///
+/// The caller has helpers, and does not use them again.
+pub unsafe fn dismiss() {
+    // SAFETY: an empty task touches nothing.
+    unsafe { meet(0, 0, 0) };
+}
+
+/// Both sides call this one function, so that the warp runs the task converged.
+#[inline(never)]
+unsafe fn meet(destination: usize, source: usize, length: usize) -> bool {
+    // SAFETY: all 32 lanes come here, and lane 0 vouches for the task.
+    unsafe {
+        primitive::warp_barrier();
+        let share = |value: usize| primitive::broadcast(value as u64) as usize;
+        let task = Task { destination: share(destination), source: share(source), length: share(length) };
+        if task.length == 0 {
+            return false;
+        }
+        task.run(Team { rank: primitive::lane_in_block() as usize, size: 32 });
+        primitive::warp_barrier();
+    }
+    true
+}
