@@ -3,7 +3,7 @@ use crate::num::NonZero;
 
 /// Linux's signals from 1 up, without their `SIG`.
 const SIGNAL_NAMES: &str = "HUP INT QUIT ILL TRAP ABRT BUS FPE KILL USR1 SEGV USR2 PIPE ALRM TERM \
-    STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH POLL PWR SYS";
+    STKFLT CHLD CONT STOP TSTP TTIN TTOU URG XCPU XFSZ VTALRM PROF WINCH IO PWR SYS";
 
 /// A wait status as Linux encodes it.
 #[derive(PartialEq, Eq, Clone, Copy, Default)]
