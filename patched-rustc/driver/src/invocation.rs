@@ -85,6 +85,13 @@ impl Invocation {
             return Err(failed(command.exec()));
         }
         self.home.require_sysroot()?;
+        if self.tool == Tool::Rustdoc && self.args.iter().any(|word| word == "--test") {
+            // Given a custom target by name it panics, and given one by path it rejects our std.
+            eprintln!(
+                "note: documentation tests are skipped: rustdoc cannot build them for the GPU"
+            );
+            return Ok(ExitCode::SUCCESS);
+        }
 
         // An unstable compiler would also leave a report of its own panics in the user's folder.
         command.env("RUSTC_BOOTSTRAP", "1").env("RUSTC_ICE", "0");

@@ -5,7 +5,7 @@
 /// Whether `-Cname=value` is left out of a GPU compilation.
 pub fn is_dropped(name: &str, value: &str) -> bool {
     match name {
-        // The linker always optimises the whole program, and every object is bitcode.
+        // The linker always sees the whole program, and every object is bitcode.
         "lto" | "linker-plugin-lto" | "embed-bitcode" => true,
         // An image has no symbol table, separate debug file, shared libraries or native code model.
         "strip"

@@ -2,7 +2,7 @@
 //! exit status 125 and no panic.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
@@ -125,7 +125,7 @@ impl Bench<'_> {
 
     fn refuses_altered(&self, alter: impl FnOnce(&mut Vec<u8>), texts: &[&str]) -> Result<Verdict> {
         let folder = tempfile::tempdir()?;
-        let altered = Path::join(folder.path(), "altered.gpu");
+        let altered = folder.path().join("altered.gpu");
         let mut bytes = fs::read(&self.image)?;
         alter(&mut bytes);
         fs::write(&altered, bytes)?;

@@ -127,7 +127,7 @@ fn check_and_clippy_see_the_code_as_the_gpu_does() {
     let lib = r#"
         #[cfg(not(target_os = "cuda"))]
         compile_error!("compiled for the host");
-        pub fn is_empty(items: &[u8]) -> bool { items.len() == 0 }"#;
+        pub fn none(items: &[u8]) -> bool { items.len() == 0 }"#;
     let dir = project("", &[("src/lib.rs", lib)]);
     gpustd(&dir, "check").succeeds().lacks("len_zero");
     gpustd(&dir, "clippy").succeeds().has("len_zero");
@@ -152,7 +152,7 @@ fn tests_run_on_the_device() {
     let said = gpustd(&dir, "test --device cpu").succeeds();
     said.has("2 passed; 0 failed; 1 ignored")
         .lacks("captured")
-        .has("arch (line 2) ... ok");
+        .has("documentation tests are skipped");
     gpustd(&dir, "test --device cpu -- --ignored")
         .exits(101)
         .has("shown on failure")

@@ -25,7 +25,7 @@ fn unstable_features_can_be_unlocked_for_the_gpu_only() {
         rustc
     };
     rustc("").succeeds();
-    rustc("--target host-tuple")
+    rustc("--target x86_64-unknown-linux-gnu")
         .exits(1)
         .has("may not be used on the stable release channel");
 }
