@@ -16,7 +16,10 @@ impl Backoff {
 
     #[inline]
     pub const fn new(longest_nap: u32) -> Self {
-        Self { waited: 0, longest_nap }
+        Self {
+            waited: 0,
+            longest_nap,
+        }
     }
 
     /// The length of the next nap in nanoseconds.

@@ -26,7 +26,11 @@ unsafe fn __gpustd_call_deeper(thunk: Entry, frame: *mut u8) {
     // SAFETY: the context is this thread's, and `saved` has room for every frame below `top`.
     unsafe {
         let (top, limit) = ((*context).call_top, (*context).call_limit);
-        let bytes = if on_cpu() { 0 } else { (top - primitive::call_stack_pointer()) as usize };
+        let bytes = if on_cpu() {
+            0
+        } else {
+            (top - primitive::call_stack_pointer()) as usize
+        };
         let layout = Layout::from_size_align_unchecked(bytes + SLACK, 16);
         let saved = heap::alloc(layout);
         if stack < 0 || saved.is_null() {

@@ -115,7 +115,10 @@ pub unsafe fn lay_out(area: *mut u8, bytes: usize, role: Role, slot: u32) -> (*m
         }
         let context: *mut Context = area.add(offset).cast();
         Context::create(context, role, slot);
-        (context, ((bytes - offset - abi::STACK_OFFSET as usize) & !15) as i32)
+        (
+            context,
+            ((bytes - offset - abi::STACK_OFFSET as usize) & !15) as i32,
+        )
     }
 }
 

@@ -14,7 +14,11 @@ use crate::{primitive, time};
 /// Waits while `word` holds `expected`. Returns false if the time ran out first.
 pub fn wait(word: &AtomicU32, expected: u32, timeout: Option<Duration>) -> bool {
     let deadline = timeout.map(time::deadline);
-    let mut backoff = Backoff::new(if role() == Role::Lane { Backoff::LONG } else { Backoff::SHORT });
+    let mut backoff = Backoff::new(if role() == Role::Lane {
+        Backoff::LONG
+    } else {
+        Backoff::SHORT
+    });
     // An acquiring load would empty the L1 cache that working threads share with this one.
     while word.load(Relaxed) == expected {
         let left = match deadline.map(|deadline| deadline.saturating_sub(primitive::clock())) {

@@ -12,7 +12,9 @@ use crate::boot::boot;
 use crate::context::Role;
 use crate::primitive::{self, SystemWord};
 use crate::protocol::abi::MAX_THREADS;
-use crate::protocol::{Call, Errno, INLINE_BYTES, Op, Port, Record, Reply, Request, SHARED_PORTS, Span};
+use crate::protocol::{
+    Call, Errno, INLINE_BYTES, Op, Port, Record, Reply, Request, SHARED_PORTS, Span,
+};
 use crate::{heap, ring};
 
 const PORTS: usize = (SHARED_PORTS + MAX_THREADS + 1) as usize;
@@ -24,7 +26,12 @@ const CLAIMED: u32 = 1 << 16;
 /// Makes a call and waits for it. If `output` is not empty, the result is the number of bytes
 /// written to it.
 #[inline]
-pub fn call(op: Op, args: [u64; 4], input: &[u8], output: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
+pub fn call(
+    op: Op,
+    args: [u64; 4],
+    input: &[u8],
+    output: &mut [MaybeUninit<u8>],
+) -> Result<usize, Errno> {
     if args[0] | args[1] | args[2] | args[3] == 0 && input.is_empty() && output.is_empty() {
         return call_bare(op);
     }
@@ -37,15 +44,27 @@ fn call_bare(op: Op) -> Result<usize, Errno> {
 }
 
 #[inline(never)]
-fn call_with(op: Op, args: &[u64; 4], input: &[u8], output: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
-    if !is_reachable(input.as_ptr(), input.len()) || !is_reachable(output.as_ptr().cast(), output.len()) {
+fn call_with(
+    op: Op,
+    args: &[u64; 4],
+    input: &[u8],
+    output: &mut [MaybeUninit<u8>],
+) -> Result<usize, Errno> {
+    if !is_reachable(input.as_ptr(), input.len())
+        || !is_reachable(output.as_ptr().cast(), output.len())
+    {
         return call_through_heap(op, args, input, output);
     }
     call_reachable(op, args, input, output)
 }
 
 #[inline(never)]
-fn call_reachable(op: Op, args: &[u64; 4], input: &[u8], output: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
+fn call_reachable(
+    op: Op,
+    args: &[u64; 4],
+    input: &[u8],
+    output: &mut [MaybeUninit<u8>],
+) -> Result<usize, Errno> {
     let mut backoff = Backoff::new(Backoff::LONG);
     loop {
         match Pending::start(Claim::take(), op, args, input, output).wait() {
@@ -63,8 +82,14 @@ fn is_reachable(buffer: *const u8, length: usize) -> bool {
 
 /// Stages large buffers that lie in statics or in a kernel's arguments.
 #[cold]
-fn call_through_heap(op: Op, args: &[u64; 4], input: &[u8], output: &mut [MaybeUninit<u8>]) -> Result<usize, Errno> {
-    let layout = Layout::from_size_align(input.len() + output.len(), 16).map_err(|_| Errno::ENOMEM)?;
+fn call_through_heap(
+    op: Op,
+    args: &[u64; 4],
+    input: &[u8],
+    output: &mut [MaybeUninit<u8>],
+) -> Result<usize, Errno> {
+    let layout =
+        Layout::from_size_align(input.len() + output.len(), 16).map_err(|_| Errno::ENOMEM)?;
     let staged = heap::alloc(layout);
     if staged.is_null() {
         return Err(Errno::ENOMEM);
@@ -103,7 +128,9 @@ impl Claim {
         }
         // SAFETY: a thread's slot is a port. Only its owner writes the state, and a worker's
         // successor acquires it with the slot.
-        Self::after(slot, unsafe { PORT_STATES.get_unchecked(slot as usize).as_ptr().read() })
+        Self::after(slot, unsafe {
+            PORT_STATES.get_unchecked(slot as usize).as_ptr().read()
+        })
     }
 
     /// Lanes of a warp try neighbouring ports, so that their reads and writes over the bus merge.
@@ -133,7 +160,10 @@ impl Claim {
 
     #[inline]
     fn after(port: u32, state: u32) -> Self {
-        Self { port: port as u16, tag: (state as u16).wrapping_add(1) }
+        Self {
+            port: port as u16,
+            tag: (state as u16).wrapping_add(1),
+        }
     }
 
     #[inline]
@@ -173,16 +203,32 @@ impl<'a> Pending<'a> {
     /// # Safety
     ///
     /// The call is polled to its end, and buffers above `INLINE_BYTES` lie on the heap or a stack.
-    pub unsafe fn try_start(op: Op, args: [u64; 4], input: &'a [u8], output: &'a mut [MaybeUninit<u8>]) -> Option<Self> {
+    pub unsafe fn try_start(
+        op: Op,
+        args: [u64; 4],
+        input: &'a [u8],
+        output: &'a mut [MaybeUninit<u8>],
+    ) -> Option<Self> {
         static NEXT_PORT: AtomicU32 = AtomicU32::new(0);
-        let claim = (0..8).find_map(|_| Claim::try_shared(NEXT_PORT.fetch_add(1, Relaxed) % SHARED_PORTS))?;
+        let claim = (0..8)
+            .find_map(|_| Claim::try_shared(NEXT_PORT.fetch_add(1, Relaxed) % SHARED_PORTS))?;
         Some(Self::start(claim, op, &args, input, output))
     }
 
     #[inline]
-    fn start(claim: Claim, op: Op, args: &[u64; 4], input: &'a [u8], output: &'a mut [MaybeUninit<u8>]) -> Self {
+    fn start(
+        claim: Claim,
+        op: Op,
+        args: &[u64; 4],
+        input: &'a [u8],
+        output: &'a mut [MaybeUninit<u8>],
+    ) -> Self {
         let span = |buffer: *const u8, length: usize| Span {
-            address: if length > INLINE_BYTES { buffer.expose_provenance() as u64 } else { 0 },
+            address: if length > INLINE_BYTES {
+                buffer.expose_provenance() as u64
+            } else {
+                0
+            },
             length: length as u64,
         };
         let request = Request {
@@ -202,9 +248,25 @@ impl<'a> Pending<'a> {
     }
 
     #[inline]
-    fn announce(claim: Claim, op: Op, has_request: bool, output: *mut u8, output_bytes: usize) -> Self {
-        ring::push(Record::Call(Call { op: op as u16, port: claim.port, tag: claim.tag, has_request }));
-        Self { claim, output, output_bytes, buffers: PhantomData }
+    fn announce(
+        claim: Claim,
+        op: Op,
+        has_request: bool,
+        output: *mut u8,
+        output_bytes: usize,
+    ) -> Self {
+        ring::push(Record::Call(Call {
+            op: op as u16,
+            port: claim.port,
+            tag: claim.tag,
+            has_request,
+        }));
+        Self {
+            claim,
+            output,
+            output_bytes,
+            buffers: PhantomData,
+        }
     }
 
     /// The result, or the call again if there is none yet.
@@ -226,14 +288,23 @@ impl<'a> Pending<'a> {
         let reply = loop {
             // An acquiring load empties the SM's L1 cache, so a long wait polls without it.
             let eager = polls < EAGER_POLLS;
-            let order = if eager && self.output_bytes != 0 { Acquire } else { Relaxed };
+            let order = if eager && self.output_bytes != 0 {
+                Acquire
+            } else {
+                Relaxed
+            };
             match Reply::receive(word, self.claim.tag, order) {
                 Ok(_) if !eager => polls = 0,
                 Ok(reply) => break reply,
                 Err(_) if eager => polls += 1,
                 // SAFETY: the word is borrowed, and its low half holds the tag.
                 Err(stale) => unsafe {
-                    primitive::wait(ptr::from_ref(word).cast(), stale as u32, backoff.next_nap(), u64::MAX);
+                    primitive::wait(
+                        ptr::from_ref(word).cast(),
+                        stale as u32,
+                        backoff.next_nap(),
+                        u64::MAX,
+                    );
                 },
             }
         };
@@ -242,7 +313,8 @@ impl<'a> Pending<'a> {
             // SAFETY: the port is ours again, and the output is borrowed for `'a`.
             unsafe {
                 let payload: *const u8 = (&raw const (*port).payload).cast();
-                self.output.copy_from_nonoverlapping(payload, value.min(self.output_bytes));
+                self.output
+                    .copy_from_nonoverlapping(payload, value.min(self.output_bytes));
             }
         }
         Ok(value)

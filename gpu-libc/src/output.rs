@@ -22,7 +22,11 @@ static STREAMING: AtomicU64 = AtomicU64::new(0);
 pub fn write(stream: Stream, mut text: &[u8]) -> Result<(), Errno> {
     if text.len() <= MAX_OUTPUT_BYTES {
         append(stream, text);
-        return if is_streaming(stream) { Ok(()) } else { flush(stream) };
+        return if is_streaming(stream) {
+            Ok(())
+        } else {
+            flush(stream)
+        };
     }
     while !text.is_empty() {
         match hostcall::call(Op::Write, [stream.descriptor(), 0, 0, 0], text, &mut []) {
@@ -47,7 +51,10 @@ pub fn try_write_lines(text: &[u8]) -> bool {
         return false;
     }
     let bytes = text.len() as u32;
-    let record = Record::Output { stream: Stream::Out, bytes };
+    let record = Record::Output {
+        stream: Stream::Out,
+        bytes,
+    };
     let (position, exclusive) = ring::reserve(record.words());
     if exclusive {
         ring::view().publish(position, Record::Skip { bytes });
@@ -65,7 +72,10 @@ pub fn set_exclusive(exclusive: bool) {
 /// Puts at most `MAX_OUTPUT_BYTES` of text into the ring.
 #[inline(never)]
 pub(crate) fn append(stream: Stream, text: &[u8]) {
-    let record = Record::Output { stream, bytes: text.len() as u32 };
+    let record = Record::Output {
+        stream,
+        bytes: text.len() as u32,
+    };
     publish(ring::reserve(record.words()).0, record, text);
 }
 

@@ -107,6 +107,11 @@ mod host {
     }
 
     #[unsafe(no_mangle)]
+    extern "C" fn __gpustd_warp_barrier() {
+        unreachable!("a lane that works alone never synchronises");
+    }
+
+    #[unsafe(no_mangle)]
     extern "C" fn __gpustd_resident_lane() -> u32 {
         BuildHasherDefault::<DefaultHasher>::new().hash_one(std::thread::current().id()) as u32
     }

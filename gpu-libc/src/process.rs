@@ -19,7 +19,11 @@ pub fn abort() -> ! {
     // SAFETY: the context is this thread's.
     let out_of_memory = unsafe { (*primitive::context()).out_of_memory };
     claim_the_end();
-    report(if out_of_memory { Fault::OutOfMemory } else { Fault::Abort })
+    report(if out_of_memory {
+        Fault::OutOfMemory
+    } else {
+        Fault::Abort
+    })
 }
 
 /// What `llvm.trap` becomes. It needs no context, so a kernel that only computes can call it.
@@ -48,11 +52,17 @@ pub(crate) extern "C" fn __gpustd_stack_overflow() -> ! {
         Role::Main => (b"main", Fault::MainStackOverflow),
         Role::Lane => (b"<kernel lane>", Fault::LaneStackOverflow),
         Role::Spawned if context.name_bytes == 0 => (b"<unknown>", Fault::ThreadStackOverflow),
-        Role::Spawned => (&context.name[..usize::from(context.name_bytes)], Fault::ThreadStackOverflow),
+        Role::Spawned => (
+            &context.name[..usize::from(context.name_bytes)],
+            Fault::ThreadStackOverflow,
+        ),
     };
     output::append(Stream::Err, b"\nthread '");
     output::append(Stream::Err, name);
-    output::append(Stream::Err, b"' has overflowed its stack\nfatal runtime error: stack overflow, aborting\n");
+    output::append(
+        Stream::Err,
+        b"' has overflowed its stack\nfatal runtime error: stack overflow, aborting\n",
+    );
     report(fault)
 }
 

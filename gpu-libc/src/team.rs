@@ -66,11 +66,18 @@ unsafe fn meet(destination: usize, source: usize, length: usize) -> bool {
     unsafe {
         primitive::warp_barrier();
         let share = |value: usize| primitive::broadcast(value as u64) as usize;
-        let task = Task { destination: share(destination), source: share(source), length: share(length) };
+        let task = Task {
+            destination: share(destination),
+            source: share(source),
+            length: share(length),
+        };
         if task.length == 0 {
             return false;
         }
-        task.run(Team { rank: primitive::lane_in_block() as usize, size: 32 });
+        task.run(Team {
+            rank: primitive::lane_in_block() as usize,
+            size: 32,
+        });
         primitive::warp_barrier();
     }
     true

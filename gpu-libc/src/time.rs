@@ -13,5 +13,7 @@ pub fn monotonic() -> Duration {
 /// The clock's reading `timeout` from now.
 pub(crate) fn deadline(timeout: Duration) -> u64 {
     let nanoseconds = timeout.as_secs().saturating_mul(1_000_000_000);
-    primitive::clock().saturating_add(nanoseconds).saturating_add(u64::from(timeout.subsec_nanos()))
+    primitive::clock()
+        .saturating_add(nanoseconds)
+        .saturating_add(u64::from(timeout.subsec_nanos()))
 }

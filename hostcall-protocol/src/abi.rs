@@ -54,6 +54,9 @@ pub const WORKER_KERNEL: &str = "__gpustd_worker";
 /// The kernel that follows a failed launch, on one lane. Its arguments are that launch's status, twice.
 pub const REPLAY_KERNEL: &str = "__gpustd_replay";
 
+/// Before an entry's name, the cpu device's function for it. That takes pointers to the arguments.
+pub const CPU_ENTRY_PREFIX: &str = "__gpustd_cpu_";
+
 /// The first block of this grid runs `main`.
 pub const WORKER_MAIN: u32 = 1;
 
@@ -168,7 +171,7 @@ const _: () = assert!(size_of::<LaunchStatus>() == 2048);
 const _: () = assert!(size_of::<Launch>() == 48 && size_of::<Boot>() == 104);
 
 /// What the cpu device does for its code, through [`Boot::cpu_primitives`]. The function takes the
-/// primitive's number and five words, and returns one. The linker's `cpu.ll` has the same numbers.
+/// primitive's number and four words, and returns one. The linker's `cpu.ll` has the same numbers.
 #[derive(Clone, Copy, Debug)]
 #[repr(u32)]
 pub enum Primitive {
@@ -184,9 +187,9 @@ pub enum Primitive {
     Register = 4,
     /// `(function, context, stack, argument)`: calls the function on a new native stack.
     CallOnNewStack = 5,
-    /// `(predicate)`: a block barrier that returns the number of true predicates.
+    /// Waits for every lane of the block that has not ended.
     BlockBarrier = 6,
-    /// `(mask, value, source lane)`: a warp barrier that returns the source's value, and in the high
+    /// `(shuffle kind, value, operand)`: a warp barrier that returns the source's value, and in the high
     /// half the lanes whose value is not zero.
     WarpExchange = 7,
     Trap = 8,

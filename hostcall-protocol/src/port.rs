@@ -58,7 +58,14 @@ impl Reply {
     #[inline]
     pub(crate) const fn decode(bits: u64) -> Self {
         let value = bits >> 17;
-        let result = if bits & 1 << 16 == 0 { Ok(value) } else { Err(Errno(value as i32)) };
-        Self { tag: bits as u16, result }
+        let result = if bits & 1 << 16 == 0 {
+            Ok(value)
+        } else {
+            Err(Errno(value as i32))
+        };
+        Self {
+            tag: bits as u16,
+            result,
+        }
     }
 }

@@ -52,9 +52,14 @@ pub struct Call {
 pub enum Record {
     Call(Call),
     /// `bytes` of text follow the header.
-    Output { stream: Stream, bytes: u32 },
+    Output {
+        stream: Stream,
+        bytes: u32,
+    },
     /// Room that was reserved for `bytes` of text and not used.
-    Skip { bytes: u32 },
+    Skip {
+        bytes: u32,
+    },
     Fault(Fault),
 }
 
@@ -70,14 +75,26 @@ impl Record {
 
     #[inline]
     pub(crate) const fn has_data(self) -> bool {
-        matches!(self, Self::Output { .. } | Self::Call(Call { has_request: true, .. }))
+        matches!(
+            self,
+            Self::Output { .. }
+                | Self::Call(Call {
+                    has_request: true,
+                    ..
+                })
+        )
     }
 
     /// The header: the kind in bits 0 to 2, a flag in bit 3, then the kind's fields.
     #[inline]
     pub const fn encode(self) -> u64 {
         match self {
-            Self::Call(Call { op, port, tag, has_request }) => {
+            Self::Call(Call {
+                op,
+                port,
+                tag,
+                has_request,
+            }) => {
                 1 | (has_request as u64) << 3
                     | (op as u64) << 4
                     | (port as u64) << 16
@@ -100,7 +117,10 @@ impl Record {
                 has_request: flag,
             }),
             2 | 3 if high as usize > MAX_OUTPUT_BYTES => return None,
-            2 => Self::Output { stream: if flag { Stream::Err } else { Stream::Out }, bytes: high },
+            2 => Self::Output {
+                stream: if flag { Stream::Err } else { Stream::Out },
+                bytes: high,
+            },
             3 => Self::Skip { bytes: high },
             4 => Self::Fault(match high {
                 0 => Fault::Abort,

@@ -54,7 +54,10 @@ impl Region {
     /// `base` is page-aligned and valid for [`Self::bytes`] for as long as the region is used. Every
     /// `W` named in its methods has the layout of `AtomicU64`.
     pub const unsafe fn new(base: *mut u8, threads: u32) -> Self {
-        Self { base, ports: (SHARED_PORTS + threads) as u64 }
+        Self {
+            base,
+            ports: (SHARED_PORTS + threads) as u64,
+        }
     }
 
     /// The number of ports.
@@ -72,7 +75,8 @@ impl Region {
     #[inline]
     pub fn ring<W: Word>(&self) -> Ring<'_, W> {
         // SAFETY: the ring follows the first page.
-        let words = unsafe { slice::from_raw_parts(self.base.add(PAGE).cast(), RING_AND_SPARE_WORDS) };
+        let words =
+            unsafe { slice::from_raw_parts(self.base.add(PAGE).cast(), RING_AND_SPARE_WORDS) };
         Ring::new(words, RING_WORDS, &self.control().retired)
     }
 

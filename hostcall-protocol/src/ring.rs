@@ -40,7 +40,11 @@ impl<'a, W: Word> Ring<'a, W> {
     /// `length` is a power of two, and `words` is longer than that by the largest record.
     #[inline]
     pub fn new(words: &'a [W], length: u64, retired: &'a W) -> Self {
-        Self { words, length, retired }
+        Self {
+            words,
+            length,
+            retired,
+        }
     }
 
     #[inline]
@@ -65,7 +69,11 @@ impl<'a, W: Word> Ring<'a, W> {
     #[inline]
     pub fn publish(&self, position: u64, record: Record) {
         // A release at system scope costs a trip over the bus, so only records with data pay it.
-        let order = if record.has_data() { Ordering::Release } else { Ordering::Relaxed };
+        let order = if record.has_data() {
+            Ordering::Release
+        } else {
+            Ordering::Relaxed
+        };
         self.words[self.index(position)].set(record.encode(), order);
     }
 
@@ -108,6 +116,10 @@ impl Reply {
     pub fn receive(word: &impl Word, tag: u16, order: Ordering) -> Result<Self, u64> {
         let bits = word.get(order);
         let reply = Self::decode(bits);
-        if reply.tag == tag { Ok(reply) } else { Err(bits) }
+        if reply.tag == tag {
+            Ok(reply)
+        } else {
+            Err(bits)
+        }
     }
 }

@@ -1,1 +1,31 @@
 //! Loads an image on a device and runs it.
+//!
+//! A [`Session`] is one loaded image with its heap and its hostcall server. The `cuda` device needs
+//! only the NVIDIA driver; the `cpu` device runs the same program on the host's cores.
+//!
+//! It depends on the image, protocol and server crates, and on cudarc, which loads the driver at run
+//! time. It is not a public interface.
+
+mod choice;
+mod cpu;
+mod cuda;
+mod error;
+mod mapping;
+mod plan;
+mod session;
+mod size;
+
+pub use choice::DeviceChoice;
+pub use cuda::{GpuInfo, gpus};
+pub use error::{Error, Failure};
+pub use plan::Plan;
+pub use plan::Settings;
+pub use session::{Device, Session};
+pub use size::Size;
+pub fn stamp(what: &str) {
+    static S: std::sync::LazyLock<std::time::Instant> =
+        std::sync::LazyLock::new(std::time::Instant::now);
+    if std::env::var_os("GPUSTD_X_TIME").is_some() {
+        eprint!("{what}={} ", S.elapsed().as_millis());
+    }
+}

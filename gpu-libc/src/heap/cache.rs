@@ -35,7 +35,11 @@ impl Cache {
         // Loading the list before testing its bit lets the two loads overlap.
         let head = self.lists[class.0 as usize % CLASSES];
         // SAFETY: a started list is initialised.
-        if self.started >> class.0 & 1 != 0 { unsafe { head.assume_init() } } else { ptr::null_mut() }
+        if self.started >> class.0 & 1 != 0 {
+            unsafe { head.assume_init() }
+        } else {
+            ptr::null_mut()
+        }
     }
 
     #[inline]
@@ -58,7 +62,9 @@ impl Cache {
     #[inline]
     pub unsafe fn push(&mut self, class: Class, block: *mut u8) -> bool {
         let next = self.head(class);
-        let Some(room) = self.room.checked_sub(class.size()) else { return false };
+        let Some(room) = self.room.checked_sub(class.size()) else {
+            return false;
+        };
         // SAFETY: the caller's promise; every block is aligned to 16 bytes.
         unsafe { block.cast::<*mut u8>().write(next) };
         self.lists[class.0 as usize % CLASSES].write(block);

@@ -19,14 +19,22 @@ impl Class {
 
     #[inline]
     pub const fn size(self) -> u32 {
-        if self.0 < 8 { (self.0 + 1) * 16 } else { (self.0 % 8 + 9) << (self.0 / 8 + 3) }
+        if self.0 < 8 {
+            (self.0 + 1) * 16
+        } else {
+            (self.0 % 8 + 9) << (self.0 / 8 + 3)
+        }
     }
 
     /// The size and alignment of a slab: a power of two that holds at least eight blocks.
     #[inline]
     pub const fn slab_bytes(self) -> u32 {
         let bytes = (self.size() * 8).next_power_of_two();
-        if bytes < PAGE_BYTES as u32 { PAGE_BYTES as u32 } else { bytes }
+        if bytes < PAGE_BYTES as u32 {
+            PAGE_BYTES as u32
+        } else {
+            bytes
+        }
     }
 
     /// The number of blocks in a slab.

@@ -52,8 +52,15 @@ impl Heap {
         unsafe {
             let (pages, rest) = Pages::new(base, bytes, heap_table_bytes(extent.bytes) as usize);
             let slabs = Slabs::new(rest, bytes);
-            let largest_block = 1 << (bytes >> 10).clamp(Cache::LARGEST_BLOCK, Class::LARGEST).ilog2();
-            Self { pages, slabs, largest_block }
+            let largest_block = 1
+                << (bytes >> 10)
+                    .clamp(Cache::LARGEST_BLOCK, Class::LARGEST)
+                    .ilog2();
+            Self {
+                pages,
+                slabs,
+                largest_block,
+            }
         }
     }
 
@@ -92,7 +99,10 @@ impl Heap {
     /// `block` came from [`Self::alloc`] with this layout.
     #[inline]
     unsafe fn resize_in_place(&self, block: *mut u8, layout: Layout, new_size: usize) -> bool {
-        match (self.source(layout.size(), layout.align()), self.source(new_size, layout.align())) {
+        match (
+            self.source(layout.size(), layout.align()),
+            self.source(new_size, layout.align()),
+        ) {
             (old, new) if old == new => true,
             (Source::Pages(old), Source::Pages(new)) => self.pages.resize(block.addr(), old, new),
             _ => false,

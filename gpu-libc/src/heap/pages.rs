@@ -34,7 +34,11 @@ fn bits(first: usize, count: usize) -> u64 {
 /// The words that pages `first..end` touch, with the mask of those pages in each.
 #[inline]
 fn masks(first: usize, end: usize) -> impl Iterator<Item = (usize, u64)> {
-    let words = if first < end { first / 64..end.div_ceil(64) } else { 0..0 };
+    let words = if first < end {
+        first / 64..end.div_ceil(64)
+    } else {
+        0..0
+    };
     words.map(move |word| {
         let (from, to) = (first.max(word * 64), end.min(word * 64 + 64));
         (word, bits(from % 64, to - from))
@@ -64,7 +68,10 @@ impl Pages {
                 pages.word(word).fetch_or(mask, Relaxed);
             }
         }
-        (pages, (crowded + ORDERS * words.div_ceil(64) * 8).next_multiple_of(128))
+        (
+            pages,
+            (crowded + ORDERS * words.div_ceil(64) * 8).next_multiple_of(128),
+        )
     }
 
     #[inline]
@@ -100,7 +107,9 @@ impl Pages {
         } else {
             None
         };
-        short.or_else(|| self.alloc_anywhere(count, step)).map(|page| self.address(page))
+        short
+            .or_else(|| self.alloc_anywhere(count, step))
+            .map(|page| self.address(page))
     }
 
     fn alloc_short(&self, count: usize, step: usize) -> Option<usize> {
@@ -128,7 +137,8 @@ impl Pages {
                 run += shift;
             }
             let Some(bit) = (starts & aligned).checked_ilog2() else {
-                self.hints(order, depth).fetch_or(1 << (depth % 64), Relaxed);
+                self.hints(order, depth)
+                    .fetch_or(1 << (depth % 64), Relaxed);
                 depth += 1;
                 continue;
             };
@@ -136,7 +146,9 @@ impl Pages {
                 return Some(word * 64 + bit as usize);
             }
             // Others are here too. Spread out, further after each collision.
-            random = (random ^ random >> 15).wrapping_mul(0x9e37_79b1).wrapping_add(1);
+            random = (random ^ random >> 15)
+                .wrapping_mul(0x9e37_79b1)
+                .wrapping_add(1);
             depth += (random >> 8) as usize % spread.min(self.words - depth);
             spread = (spread * 4).min(self.words);
         }
@@ -178,7 +190,11 @@ impl Pages {
             let (a, b, c, d) = (load(0) & u64::MAX << (page % 64), load(1), load(2), load(3));
             let low = u128::from(a) | u128::from(b) << 64;
             let high = u128::from(c) | u128::from(d) << 64;
-            let found = if low != 0 { low.trailing_zeros() } else { 128 + high.trailing_zeros() };
+            let found = if low != 0 {
+                low.trailing_zeros()
+            } else {
+                128 + high.trailing_zeros()
+            };
             page = word * 64 + found as usize;
             if found < 256 {
                 break;
@@ -214,7 +230,8 @@ impl Pages {
             self.word(word).fetch_and(!mask, Relaxed);
             let depth = self.words - 1 - word;
             for order in 0..ORDERS {
-                self.hints(order, depth).fetch_and(!(1 << (depth % 64)), Relaxed);
+                self.hints(order, depth)
+                    .fetch_and(!(1 << (depth % 64)), Relaxed);
             }
         }
     }
@@ -233,6 +250,8 @@ impl Pages {
             self.release(new_end, old_end);
             return true;
         }
-        new_end <= self.words * 64 && self.find(old_end, new_end, true) == new_end && self.claim(old_end, new_end)
+        new_end <= self.words * 64
+            && self.find(old_end, new_end, true) == new_end
+            && self.claim(old_end, new_end)
     }
 }

@@ -98,7 +98,13 @@ impl Slabs {
 
     /// Reserves a block in one of the bin's slabs. Also returns how many were reserved before.
     #[inline]
-    fn reserve(&self, owner: u32, class: Class, pages: &Pages, may_grow: bool) -> Option<(u32, u32)> {
+    fn reserve(
+        &self,
+        owner: u32,
+        class: Class,
+        pages: &Pages,
+        may_grow: bool,
+    ) -> Option<(u32, u32)> {
         let bin = self.bin(owner);
         let mut backoff = Backoff::new(Backoff::SHORT);
         loop {
@@ -131,9 +137,15 @@ impl Slabs {
                 continue;
             }
             let bytes = class.slab_bytes() as usize;
-            let address = if may_grow { pages.alloc(bytes / PAGE_BYTES, bytes)? } else { None? };
+            let address = if may_grow {
+                pages.alloc(bytes / PAGE_BYTES, bytes)?
+            } else {
+                None?
+            };
             let fresh = pages.number(address) as u32;
-            self.slab(fresh).state.fetch_add(u64::from(owner) << 32 | 1, Release);
+            self.slab(fresh)
+                .state
+                .fetch_add(u64::from(owner) << 32 | 1, Release);
             bin.current.store(fresh, Relaxed);
             return Some((fresh, 0));
         }
@@ -157,7 +169,11 @@ impl Slabs {
                     let start = lane * 2 % 64;
                     break word * 64 + (free.rotate_right(start).trailing_zeros() + start) % 64;
                 }
-                word = if (word + 1) * 64 < capacity { word + 1 } else { 0 };
+                word = if (word + 1) * 64 < capacity {
+                    word + 1
+                } else {
+                    0
+                };
                 taken = slab.taken[word as usize % 64].load(Relaxed);
             };
         }
@@ -166,7 +182,10 @@ impl Slabs {
     #[inline(never)]
     pub fn free(&self, address: usize, class: Class, pages: &Pages) {
         let offset = address & (class.slab_bytes() as usize - 1);
-        let (page, index) = (pages.number(address - offset) as u32, offset as u32 / class.size());
+        let (page, index) = (
+            pages.number(address - offset) as u32,
+            offset as u32 / class.size(),
+        );
         // One fence orders the block's last use before both of the steps that give it up.
         fence(Release);
         self.slab(page).taken[index as usize / 64 % 64].fetch_and(!(1 << (index % 64)), Relaxed);
@@ -190,7 +209,10 @@ impl Slabs {
     fn refile(&self, page: u32, owner: u32, class: Class, pages: &Pages) {
         let (bin, slab) = (self.bin(owner), self.slab(page));
         let guard = bin.lock.lock();
-        match slab.state.compare_exchange(u64::from(owner) << 32, 0, AcqRel, Relaxed) {
+        match slab
+            .state
+            .compare_exchange(u64::from(owner) << 32, 0, AcqRel, Relaxed)
+        {
             Ok(_) => {
                 if slab.listed.load(Relaxed) != 0 {
                     self.unlist(bin, page);
@@ -199,7 +221,10 @@ impl Slabs {
                     bin.current.store(NONE, Relaxed);
                 }
                 drop(guard);
-                pages.free(pages.address(page as usize), class.slab_bytes() as usize / PAGE_BYTES);
+                pages.free(
+                    pages.address(page as usize),
+                    class.slab_bytes() as usize / PAGE_BYTES,
+                );
             }
             Err(state) if split(state).0 == owner && slab.listed.load(Relaxed) == 0 => {
                 let next = bin.roomy.load(Relaxed);
@@ -220,7 +245,11 @@ impl Slabs {
     fn unlist(&self, bin: &Bin, page: u32) {
         let slab = self.slab(page);
         let (previous, next) = (slab.previous.load(Relaxed), slab.next.load(Relaxed));
-        let link = if previous == NONE { &bin.roomy } else { &self.slab(previous).next };
+        let link = if previous == NONE {
+            &bin.roomy
+        } else {
+            &self.slab(previous).next
+        };
         link.store(next, Relaxed);
         if next != NONE {
             self.slab(next).previous.store(previous, Relaxed);

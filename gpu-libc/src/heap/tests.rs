@@ -23,10 +23,22 @@ struct Block {
 impl Fixture {
     fn new(bytes: usize) -> Self {
         let mut memory = std::vec![0_u8; bytes + (2 << 20)];
-        let start = memory.as_mut_ptr().expose_provenance().next_multiple_of(2 << 20) as u64;
+        let start = memory
+            .as_mut_ptr()
+            .expose_provenance()
+            .next_multiple_of(2 << 20) as u64;
         // SAFETY: the memory is zeroed and lives as long as the heap.
-        let heap = unsafe { Heap::new(Extent { start, bytes: bytes as u64 }) };
-        Self { heap, bytes, _memory: memory }
+        let heap = unsafe {
+            Heap::new(Extent {
+                start,
+                bytes: bytes as u64,
+            })
+        };
+        Self {
+            heap,
+            bytes,
+            _memory: memory,
+        }
     }
 
     /// Marks both ends of the block with a byte of its address.
@@ -40,14 +52,28 @@ impl Fixture {
             // SAFETY: the block has this size.
             unsafe { block.add(offset).write((block.addr() / 16 % 251) as u8) };
         }
-        Some(Block { address: block.addr(), size, align })
+        Some(Block {
+            address: block.addr(),
+            size,
+            align,
+        })
     }
 
-    fn free(&self, Block { address, size, align }: Block) {
+    fn free(
+        &self,
+        Block {
+            address,
+            size,
+            align,
+        }: Block,
+    ) {
         let block = ptr::with_exposed_provenance_mut::<u8>(address);
         // SAFETY: the block came from `alloc`.
         unsafe {
-            assert_eq!([*block, *block.add(size - 1)], [(address / 16 % 251) as u8; 2]);
+            assert_eq!(
+                [*block, *block.add(size - 1)],
+                [(address / 16 % 251) as u8; 2]
+            );
             self.heap.dealloc(block, size, align);
         }
     }
@@ -63,7 +89,10 @@ struct Random(u64);
 
 impl Random {
     fn below(&mut self, limit: usize) -> usize {
-        self.0 = self.0.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
+        self.0 = self
+            .0
+            .wrapping_mul(6_364_136_223_846_793_005)
+            .wrapping_add(1_442_695_040_888_963_407);
         (self.0 >> 33) as usize % limit
     }
 
@@ -97,10 +126,19 @@ fn tables_fit_the_room_that_the_launcher_zeroes() {
 #[test]
 fn live_blocks_never_overlap_at_any_alignment() {
     let (fixture, mut random) = (Fixture::new(512 << 20), Random(1));
-    let mut blocks: Vec<_> =
-        (0..600).map(|_| fixture.alloc(random.size(21), 1 << random.below(23)).unwrap()).collect();
+    let mut blocks: Vec<_> = (0..600)
+        .map(|_| {
+            fixture
+                .alloc(random.size(21), 1 << random.below(23))
+                .unwrap()
+        })
+        .collect();
     blocks.sort_by_key(|block| block.address);
-    assert!(blocks.windows(2).all(|pair| pair[0].address + pair[0].size <= pair[1].address));
+    assert!(
+        blocks
+            .windows(2)
+            .all(|pair| pair[0].address + pair[0].size <= pair[1].address)
+    );
     blocks.into_iter().for_each(|block| fixture.free(block));
     fixture.assert_empty();
 }
@@ -122,7 +160,10 @@ fn threads_that_free_each_others_blocks_lose_nothing() {
             });
         }
     });
-    shelves.iter().filter_map(|shelf| *shelf.lock().unwrap()).for_each(|block| fixture.free(block));
+    shelves
+        .iter()
+        .filter_map(|shelf| *shelf.lock().unwrap())
+        .for_each(|block| fixture.free(block));
     fixture.assert_empty();
 }
 
@@ -133,9 +174,21 @@ fn runs_grow_and_shrink_in_place() {
     let block = fixture.heap.alloc(4 << 20, 8);
     // SAFETY: each call passes the block's size at that point.
     unsafe {
-        assert!(fixture.heap.resize_in_place(block, layout(4 << 20), 60 << 20));
-        assert!(!fixture.heap.resize_in_place(block, layout(60 << 20), 64 << 20));
-        assert!(fixture.heap.resize_in_place(block, layout(60 << 20), 1 << 20));
+        assert!(
+            fixture
+                .heap
+                .resize_in_place(block, layout(4 << 20), 60 << 20)
+        );
+        assert!(
+            !fixture
+                .heap
+                .resize_in_place(block, layout(60 << 20), 64 << 20)
+        );
+        assert!(
+            fixture
+                .heap
+                .resize_in_place(block, layout(60 << 20), 1 << 20)
+        );
         fixture.heap.dealloc(block, 1 << 20, 8);
     }
     fixture.assert_empty();
@@ -158,6 +211,10 @@ fn four_fifths_of_the_heap_stay_usable_after_churn() {
                 live.push(block);
             }
         }
-        assert!(used * 5 >= fixture.bytes * 4, "{} % with sizes to 2^{doublings}", used * 100 / fixture.bytes);
+        assert!(
+            used * 5 >= fixture.bytes * 4,
+            "{} % with sizes to 2^{doublings}",
+            used * 100 / fixture.bytes
+        );
     }
 }

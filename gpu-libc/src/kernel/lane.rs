@@ -14,7 +14,8 @@ use crate::context::{self, Context, Role};
 use crate::protocol::abi::{Lane, LaunchStatus, MAX_LANE_STACKS, STACK_OFFSET};
 use crate::{heap, primitive};
 
-static STACK_LOCKS: [AtomicU32; MAX_LANE_STACKS as usize] = [const { AtomicU32::new(0) }; MAX_LANE_STACKS as usize];
+static STACK_LOCKS: [AtomicU32; MAX_LANE_STACKS as usize] =
+    [const { AtomicU32::new(0) }; MAX_LANE_STACKS as usize];
 
 /// The launch that failed last, whose remaining lanes need not start. Its own status may be in host
 /// memory, which is too slow for every lane to read.
@@ -24,7 +25,11 @@ static CANCELLED: AtomicPtr<LaunchStatus> = AtomicPtr::new(ptr::null_mut());
 #[inline]
 pub fn position() -> Lane {
     let index = primitive::lane_in_block();
-    Lane { block: primitive::block_in_grid(), warp: index / 32, lane: index % 32 }
+    Lane {
+        block: primitive::block_in_grid(),
+        warp: index / 32,
+        lane: index % 32,
+    }
 }
 
 fn stack_lock(slot: u32) -> &'static AtomicU32 {
@@ -108,12 +113,17 @@ unsafe fn end_panic(status: *mut LaunchStatus) {
         if first && let Some(location) = (*context).panic_location {
             let file = location.file().as_bytes();
             let file = &file[file.len().saturating_sub(512)..];
-            (&raw mut (*status).text).cast::<u8>().copy_from_nonoverlapping(file.as_ptr(), file.len());
+            (&raw mut (*status).text)
+                .cast::<u8>()
+                .copy_from_nonoverlapping(file.as_ptr(), file.len());
             (*status).file_bytes = file.len() as u32;
             ((*status).line, (*status).column) = (location.line(), location.column());
         }
         if let Some(uncaught_panic) = program().uncaught_panic {
-            uncaught_panic((*context).exception, if first { status } else { ptr::null_mut() });
+            uncaught_panic(
+                (*context).exception,
+                if first { status } else { ptr::null_mut() },
+            );
         }
     }
 }
@@ -139,7 +149,9 @@ pub(super) unsafe fn __gpustd_replay_panic(status: *mut LaunchStatus) {
     // SAFETY: `deferred` is the linker's function for these inputs.
     unsafe {
         if (*status).deferred != 0 {
-            let panic: unsafe fn(*const u64) = mem::transmute(ptr::with_exposed_provenance::<u8>((*status).deferred as usize));
+            let panic: unsafe fn(*const u64) = mem::transmute(ptr::with_exposed_provenance::<u8>(
+                (*status).deferred as usize,
+            ));
             (*primitive::context()).replayed_lane = &raw const (*status).lane;
             panic((&raw const (*status).deferred_inputs).cast());
         }

@@ -39,7 +39,11 @@ impl Status {
         // SAFETY: the borrow is exclusive.
         unsafe {
             (&raw mut (*status).failed).write(AtomicU32::new(0));
-            ((*status).deferred, (*status).payload, (*status).keeps_payload) = (0, 0, 1);
+            (
+                (*status).deferred,
+                (*status).payload,
+                (*status).keeps_payload,
+            ) = (0, 0, 1);
             ((*status).file_bytes, (*status).message_bytes) = (0, 0);
         }
     }

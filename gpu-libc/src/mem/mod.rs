@@ -31,16 +31,31 @@ unsafe fn perform(task: Task) {
 #[inline(never)]
 unsafe fn perform_alone(destination: usize, source: usize, length: usize) {
     // SAFETY: the caller's promise.
-    unsafe { Task { destination, source, length }.run(Team::ALONE) }
+    unsafe {
+        Task {
+            destination,
+            source,
+            length,
+        }
+        .run(Team::ALONE)
+    }
 }
 
 /// `memcpy` and `memmove`.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __gpustd_memmove(destination: *mut u8, source: *const u8, length: usize) -> *mut u8 {
+unsafe extern "C" fn __gpustd_memmove(
+    destination: *mut u8,
+    source: *const u8,
+    length: usize,
+) -> *mut u8 {
     // SAFETY: the contract of `memmove`.
     unsafe {
         if length <= 16 {
-            word::move_short(destination.expose_provenance(), source.expose_provenance(), length);
+            word::move_short(
+                destination.expose_provenance(),
+                source.expose_provenance(),
+                length,
+            );
         } else {
             perform(Task::copy(destination, source, length));
         }
@@ -57,7 +72,11 @@ unsafe extern "C" fn __gpustd_memset(destination: *mut u8, byte: i32, length: us
 
 /// `memmove` for a kernel that has no context.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __gpustd_memmove_alone(destination: *mut u8, source: *const u8, length: usize) -> *mut u8 {
+unsafe extern "C" fn __gpustd_memmove_alone(
+    destination: *mut u8,
+    source: *const u8,
+    length: usize,
+) -> *mut u8 {
     let task = Task::copy(destination, source, length);
     // SAFETY: the contract of `memmove`.
     unsafe { perform_alone(task.destination, task.source, length) };
@@ -66,7 +85,11 @@ unsafe extern "C" fn __gpustd_memmove_alone(destination: *mut u8, source: *const
 
 /// `memset` for a kernel that has no context.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __gpustd_memset_alone(destination: *mut u8, byte: i32, length: usize) -> *mut u8 {
+unsafe extern "C" fn __gpustd_memset_alone(
+    destination: *mut u8,
+    byte: i32,
+    length: usize,
+) -> *mut u8 {
     let task = Task::fill(destination, byte as u8, length);
     // SAFETY: the contract of `memset`.
     unsafe { perform_alone(task.destination, task.source, length) };
@@ -81,7 +104,10 @@ unsafe extern "C" fn __gpustd_memcmp(left: *const u8, right: *const u8, length: 
         let step = (length - done).min(8);
         // SAFETY: the contract of `memcmp`.
         let (a, b) = unsafe {
-            (word::load(left.expose_provenance() + done, step), word::load(right.expose_provenance() + done, step))
+            (
+                word::load(left.expose_provenance() + done, step),
+                word::load(right.expose_provenance() + done, step),
+            )
         };
         // The first byte is the lowest, so bytes past the end differ only above this bit.
         let first = (a ^ b).trailing_zeros() & !7;
@@ -108,7 +134,10 @@ pub unsafe fn copy_to_words(words: *mut u64, text: &[u8]) {
             perform(Task::copy(words.cast(), text.as_ptr(), whole * 8));
         }
         if rest != 0 {
-            words.add(whole).write(word::load(text.as_ptr().expose_provenance() + whole * 8, rest));
+            words.add(whole).write(word::load(
+                text.as_ptr().expose_provenance() + whole * 8,
+                rest,
+            ));
         }
     }
 }

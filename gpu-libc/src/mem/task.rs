@@ -18,12 +18,20 @@ pub struct Task {
 impl Task {
     #[inline(always)]
     pub fn copy(destination: *mut u8, source: *const u8, length: usize) -> Self {
-        Self { destination: destination.expose_provenance(), source: source.expose_provenance(), length }
+        Self {
+            destination: destination.expose_provenance(),
+            source: source.expose_provenance(),
+            length,
+        }
     }
 
     #[inline(always)]
     pub fn fill(destination: *mut u8, byte: u8, length: usize) -> Self {
-        Self { destination: destination.expose_provenance(), source: usize::from(byte), length }
+        Self {
+            destination: destination.expose_provenance(),
+            source: usize::from(byte),
+            length,
+        }
     }
 
     #[inline(always)]
@@ -36,7 +44,11 @@ impl Task {
     /// The buffers are valid as for `memmove` or `memset`, and every member of `team` calls this.
     #[inline(always)]
     pub unsafe fn run(self, team: Team) {
-        let Self { destination, source, length } = self;
+        let Self {
+            destination,
+            source,
+            length,
+        } = self;
         let head = (destination.wrapping_neg() & 7).min(length);
         let (words, tail) = ((length - head) / 8, (length - head) % 8);
         let (body, end) = (destination + head, length - tail);
@@ -93,12 +105,16 @@ unsafe fn move_words(destination: usize, source: usize, words: usize, backward: 
             let (lead, end) = (destination & 8, words * 8 - 8);
             let (first, last): (u64, u64) = (read(source), read(source + end));
             let pairs = (words * 8 - lead) / 16;
-            move_units(destination + lead, pairs, backward, team, |offset| read::<u128>(source + lead + offset));
+            move_units(destination + lead, pairs, backward, team, |offset| {
+                read::<u128>(source + lead + offset)
+            });
             team.sync();
             write(destination, first);
             write(destination + end, last);
         } else {
-            move_units(destination, words, backward, team, |offset| load(source + offset, 8));
+            move_units(destination, words, backward, team, |offset| {
+                load(source + offset, 8)
+            });
         }
     }
 }

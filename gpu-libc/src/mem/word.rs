@@ -30,7 +30,14 @@ pub unsafe fn load(address: usize, length: usize) -> u64 {
     let (aligned, skew) = (address & !7, address & 7);
     // SAFETY: each word that is read holds one of the bytes.
     let (low, high): (u64, u64) = unsafe {
-        (if length != 0 { read(aligned) } else { 0 }, if skew + length > 8 { read(aligned + 8) } else { 0 })
+        (
+            if length != 0 { read(aligned) } else { 0 },
+            if skew + length > 8 {
+                read(aligned + 8)
+            } else {
+                0
+            },
+        )
     };
     low >> (skew * 8) | high << 1 << (63 - skew * 8)
 }

@@ -51,7 +51,13 @@ impl Thread {
                 Self::free(this);
                 return None;
             }
-            this.write(Self { entry, argument, area, area_bytes, state: AtomicU32::new(RUNNING) });
+            this.write(Self {
+                entry,
+                argument,
+                area,
+                area_bytes,
+                state: AtomicU32::new(RUNNING),
+            });
         }
         Some(this)
     }
@@ -130,8 +136,16 @@ impl Drop for JoinHandle {
 /// # Safety
 ///
 /// `entry(argument)` may be called on another thread, and does not unwind.
-pub unsafe fn spawn(stack_size: usize, entry: Entry, argument: *mut u8) -> Result<JoinHandle, Errno> {
-    let size = if stack_size == 0 { default_stack_size() } else { stack_size };
+pub unsafe fn spawn(
+    stack_size: usize,
+    entry: Entry,
+    argument: *mut u8,
+) -> Result<JoinHandle, Errno> {
+    let size = if stack_size == 0 {
+        default_stack_size()
+    } else {
+        stack_size
+    };
     if size as u64 > MAX_STACK_BYTES {
         return Err(Errno::EAGAIN);
     }
@@ -147,7 +161,11 @@ pub unsafe fn spawn(stack_size: usize, entry: Entry, argument: *mut u8) -> Resul
 /// As on Linux, thread-locals come out of the stack's size unless they would take much of it.
 fn area_bytes(stack_size: usize) -> usize {
     let (size, overhead) = (stack_size.max(MIN_STACK_BYTES), context::overhead());
-    if overhead <= size / 64 { size } else { (size + overhead).min(i32::MAX as usize) }
+    if overhead <= size / 64 {
+        size
+    } else {
+        (size + overhead).min(i32::MAX as usize)
+    }
 }
 
 /// The stack size of a thread that does not ask for one.
@@ -170,7 +188,9 @@ pub fn set_name(name: &[u8]) {
     unsafe {
         let context = primitive::context();
         let length = name.len().min(size_of_val(&(*context).name));
-        (&raw mut (*context).name).cast::<u8>().copy_from_nonoverlapping(name.as_ptr(), length);
+        (&raw mut (*context).name)
+            .cast::<u8>()
+            .copy_from_nonoverlapping(name.as_ptr(), length);
         (*context).name_bytes = length as u8;
     }
 }

@@ -28,7 +28,8 @@ static SUBMITTED: AtomicU32 = AtomicU32::new(0);
 static TAKEN: AtomicU32 = AtomicU32::new(0);
 
 /// A set bit is a port and a small stack that a worker holds.
-static SLOTS: [AtomicU32; MAX_THREADS as usize / 32] = [const { AtomicU32::new(0) }; MAX_THREADS as usize / 32];
+static SLOTS: [AtomicU32; MAX_THREADS as usize / 32] =
+    [const { AtomicU32::new(0) }; MAX_THREADS as usize / 32];
 
 fn split(pool: u64) -> (u32, u32) {
     ((pool >> 32) as u32, pool as u32)
@@ -53,7 +54,9 @@ pub fn reserve() -> Result<(), Errno> {
         match POOL.compare_exchange(pool, pool + added, Relaxed, Relaxed) {
             Err(now) => pool = now,
             Ok(_) => {
-                if hostcall::call(Op::StartWorkers, [u64::from(more), 0, 0, 0], &[], &mut []).is_err() {
+                if hostcall::call(Op::StartWorkers, [u64::from(more), 0, 0, 0], &[], &mut [])
+                    .is_err()
+                {
                     POOL.fetch_sub(added + 1, Relaxed);
                     return Err(Errno::EAGAIN);
                 }
@@ -76,7 +79,10 @@ fn entry(number: u32) -> &'static AtomicPtr<Thread> {
 pub fn submit(thread: *mut Thread) {
     let place = entry(SUBMITTED.fetch_add(1, Relaxed));
     // The worker that took this entry a whole lap ago may not have emptied it yet.
-    while place.compare_exchange(ptr::null_mut(), thread, Release, Relaxed).is_err() {
+    while place
+        .compare_exchange(ptr::null_mut(), thread, Release, Relaxed)
+        .is_err()
+    {
         primitive::pause(100);
     }
     primitive::wake(&SUBMITTED, 1);
@@ -84,12 +90,19 @@ pub fn submit(thread: *mut Thread) {
 
 /// Waits for a thread. Returns None once the worker has left the pool.
 fn next_thread(permanent: bool) -> Option<*mut Thread> {
-    let deadline = if permanent { u64::MAX } else { primitive::clock() + IDLE };
+    let deadline = if permanent {
+        u64::MAX
+    } else {
+        primitive::clock() + IDLE
+    };
     let mut backoff = Backoff::new(Backoff::SHORT);
     loop {
         let (taken, submitted) = (TAKEN.load(Relaxed), SUBMITTED.load(Relaxed));
         if submitted.wrapping_sub(taken) as i32 > 0 {
-            if TAKEN.compare_exchange(taken, taken.wrapping_add(1), Relaxed, Relaxed).is_ok() {
+            if TAKEN
+                .compare_exchange(taken, taken.wrapping_add(1), Relaxed, Relaxed)
+                .is_ok()
+            {
                 loop {
                     let thread = entry(taken).swap(ptr::null_mut(), Acquire);
                     if !thread.is_null() {
@@ -105,12 +118,23 @@ fn next_thread(permanent: bool) -> Option<*mut Thread> {
         if left == 0 {
             let pool = POOL.load(Relaxed);
             let (workers, threads) = split(pool);
-            if workers > threads && POOL.compare_exchange(pool, pool - WORKER, Relaxed, Relaxed).is_ok() {
+            if workers > threads
+                && POOL
+                    .compare_exchange(pool, pool - WORKER, Relaxed, Relaxed)
+                    .is_ok()
+            {
                 return None;
             }
         }
         // SAFETY: the word is static.
-        unsafe { primitive::wait(&SUBMITTED, submitted, backoff.next_nap(), left.max(IDLE / 16)) };
+        unsafe {
+            primitive::wait(
+                &SUBMITTED,
+                submitted,
+                backoff.next_nap(),
+                left.max(IDLE / 16),
+            )
+        };
     }
 }
 
@@ -144,7 +168,12 @@ unsafe extern "C" fn __gpustd_work(flags: u32) {
         let area = boot().worker_stacks as usize + (slot * STACK_OFFSET) as usize;
         let context: *mut Context = ptr::with_exposed_provenance_mut(area);
         Context::create(context, Role::Spawned, SHARED_PORTS + slot);
-        primitive::call_on(context, 0, serve, ptr::without_provenance_mut(flags as usize));
+        primitive::call_on(
+            context,
+            0,
+            serve,
+            ptr::without_provenance_mut(flags as usize),
+        );
         SLOTS[slot as usize / 32 % SLOTS.len()].fetch_and(!(1 << (slot % 32)), Release);
         if !on_cpu() {
             team::dismiss();
@@ -157,8 +186,15 @@ unsafe fn serve(flags: *mut u8) {
     let flags = flags.addr() as u32;
     if flags & WORKER_MAIN != 0 {
         POOL.fetch_add(WORKER + 1, Relaxed);
-        let Some(main) = Thread::new(area_bytes(boot().main_stack_bytes as usize), run_main, ptr::null_mut()) else {
-            output::append(Stream::Err, b"the heap has no room for the main thread's stack\n");
+        let Some(main) = Thread::new(
+            area_bytes(boot().main_stack_bytes as usize),
+            run_main,
+            ptr::null_mut(),
+        ) else {
+            output::append(
+                Stream::Err,
+                b"the heap has no room for the main thread's stack\n",
+            );
             process::abort();
         };
         // SAFETY: the thread is new, and ends the program.
@@ -178,7 +214,9 @@ unsafe fn serve(flags: *mut u8) {
 
 unsafe fn run_main(_: *mut u8) {
     // SAFETY: std's `main` takes its arguments from the host, not from here.
-    let code = program().main.map_or(0, |main| unsafe { main(0, ptr::null()) });
+    let code = program()
+        .main
+        .map_or(0, |main| unsafe { main(0, ptr::null()) });
     context::run_exit_hooks();
     process::exit(code)
 }

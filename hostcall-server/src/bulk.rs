@@ -1,0 +1,181 @@
+//! Buffers in device memory, which move by DMA. Regular files are read and written straight through
+//! the transfer buffers, and large reads on several threads.
+
+use std::os::fd::{AsFd, BorrowedFd};
+use std::sync::Mutex;
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+use std::thread;
+
+use gpustd_hostcall_protocol::{Errno, Op, Request, Span};
+use rustix::fs::SeekFrom;
+use rustix::io::retry_on_intr;
+
+use crate::Device;
+use crate::calls::Calls;
+
+/// One reader's share at a time. Less than two of these is read by one thread.
+const SHARE_BYTES: u64 = 4 << 20;
+/// Copying out of the page cache stops scaling at about this many threads.
+const READERS: usize = 12;
+
+fn errno(error: rustix::io::Errno) -> Errno {
+    Errno(error.raw_os_error())
+}
+
+pub fn fetch(device: &dyn Device, mut address: u64, into: &mut [u8]) -> Result<(), Errno> {
+    let mut transfer = device.transfer();
+    for piece in into.chunks_mut(transfer.buffer().len()) {
+        transfer.fetch(address, piece.len())?;
+        piece.copy_from_slice(&transfer.buffer()[..piece.len()]);
+        address += piece.len() as u64;
+    }
+    Ok(())
+}
+
+pub fn deliver(device: &dyn Device, mut address: u64, from: &[u8]) -> Result<(), Errno> {
+    let mut transfer = device.transfer();
+    for piece in from.chunks(transfer.buffer().len()) {
+        transfer.buffer()[..piece.len()].copy_from_slice(piece);
+        transfer.deliver(address, piece.len())?;
+        address += piece.len() as u64;
+    }
+    Ok(())
+}
+
+/// Serves the call if it reads or writes a regular file from device memory. The spans are valid.
+pub fn serve(calls: &Calls, op: Op, request: &Request) -> Option<Result<usize, Errno>> {
+    let (span, offset) = match op {
+        Op::Read => (request.output, None),
+        Op::ReadAt => (request.output, Some(request.args[1])),
+        Op::Write => (request.input, None),
+        Op::WriteAt => (request.input, Some(request.args[1])),
+        _ => return None,
+    };
+    let file = calls
+        .linux
+        .descriptor(request.args[0])
+        .ok()
+        .filter(|file| span.address != 0 && file.is_regular_file())?;
+    let (device, file) = (&*calls.device, file.as_fd());
+    let moved = match op {
+        Op::Write | Op::WriteAt => write(device, file, span, offset),
+        _ if span.length >= 2 * SHARE_BYTES => read_in_parallel(device, file, span, offset),
+        _ => read(device, file, span, offset),
+    };
+    Some(moved.map(|bytes| bytes as usize))
+}
+
+/// Repeats `step` on pieces of `span` until one falls short. An error counts only if nothing moved.
+fn in_pieces(
+    span: Span,
+    most: usize,
+    mut step: impl FnMut(u64, usize) -> Result<usize, Errno>,
+) -> Result<u64, Errno> {
+    let mut done: u64 = 0;
+    while done < span.length {
+        let wanted = (span.length - done).min(most as u64) as usize;
+        match step(done, wanted) {
+            Err(error) if done == 0 => return Err(error),
+            Ok(moved) if moved == wanted => done += moved as u64,
+            short => return Ok(done + short.unwrap_or(0) as u64),
+        }
+    }
+    Ok(done)
+}
+
+fn read(
+    device: &dyn Device,
+    file: BorrowedFd<'_>,
+    span: Span,
+    offset: Option<u64>,
+) -> Result<u64, Errno> {
+    let mut transfer = device.transfer();
+    in_pieces(span, transfer.buffer().len(), |done, wanted| {
+        let buffer = &mut transfer.buffer()[..wanted];
+        let moved = retry_on_intr(|| match offset {
+            Some(offset) => rustix::io::pread(file, &mut *buffer, offset.saturating_add(done)),
+            None => rustix::io::read(file, &mut *buffer),
+        });
+        let moved = moved.map_err(errno)?;
+        transfer.deliver(span.address + done, moved).map(|()| moved)
+    })
+}
+
+fn write(
+    device: &dyn Device,
+    file: BorrowedFd<'_>,
+    span: Span,
+    offset: Option<u64>,
+) -> Result<u64, Errno> {
+    let mut transfer = device.transfer();
+    in_pieces(span, transfer.buffer().len(), |done, wanted| {
+        transfer.fetch(span.address + done, wanted)?;
+        let buffer = &transfer.buffer()[..wanted];
+        let moved = retry_on_intr(|| match offset {
+            Some(offset) => rustix::io::pwrite(file, buffer, offset.saturating_add(done)),
+            None => rustix::io::write(file, buffer),
+        });
+        moved.map_err(errno)
+    })
+}
+
+fn read_in_parallel(
+    device: &dyn Device,
+    file: BorrowedFd<'_>,
+    span: Span,
+    offset: Option<u64>,
+) -> Result<u64, Errno> {
+    let position = offset.map_or_else(|| rustix::fs::tell(file).map_err(errno), Ok)?;
+    let length = (rustix::fs::fstat(file).map_err(errno)?.st_size as u64)
+        .saturating_sub(position)
+        .min(span.length);
+    if length < 2 * SHARE_BYTES {
+        return read(device, file, span, offset);
+    }
+    // One seek claims the range, so that two readers of one descriptor get different bytes.
+    let start = match offset {
+        Some(offset) => offset,
+        None => rustix::fs::seek(file, SeekFrom::Current(length as i64)).map_err(errno)? - length,
+    };
+    let next = AtomicU64::new(0);
+    // Where the data first stops, and why.
+    let stop: Mutex<(u64, Option<Errno>)> = Mutex::new((length, None));
+    let reader = || {
+        for at in std::iter::repeat_with(|| next.fetch_add(SHARE_BYTES, Relaxed))
+            .take_while(|&at| at < length)
+        {
+            let share = Span {
+                address: span.address + at,
+                length: SHARE_BYTES.min(length - at),
+            };
+            let result = read(device, file, share, Some(start + at));
+            if result != Ok(share.length) {
+                let (mut stop, end) = (
+                    stop.lock().expect("no reader panics"),
+                    at + result.unwrap_or(0),
+                );
+                *stop = if end < stop.0 {
+                    (end, result.err())
+                } else {
+                    *stop
+                };
+                return;
+            }
+        }
+    };
+    let readers = thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(READERS)
+        .min((length / SHARE_BYTES) as usize);
+    thread::scope(|scope| {
+        // A reader that cannot start leaves its work to the others.
+        (1..readers).for_each(|_| drop(thread::Builder::new().spawn_scoped(scope, reader)));
+        reader();
+    });
+    let (moved, error) = stop.into_inner().expect("no reader panics");
+    if offset.is_none() && moved < length {
+        rustix::fs::seek(file, SeekFrom::Start(start + moved)).map_err(errno)?;
+    }
+    error.filter(|_| moved == 0).map_or(Ok(moved), Err)
+}

@@ -1,0 +1,188 @@
+//! One call: checking its request, moving its buffers and replying.
+
+use std::io::Write;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU32, AtomicU64};
+
+use gpustd_hostcall_protocol::abi::LAUNCH_WAIT;
+use gpustd_hostcall_protocol::{
+    Call, Errno, INLINE_BYTES, Op, Port, Region, Reply, Request, SHARED_PORTS, Span,
+};
+
+use crate::{Device, Linux, Pace, bulk};
+
+/// The most input or output of a call, other than a read or write of a regular file.
+const MAX_BUFFER_BYTES: u64 = 16 << 20;
+/// The most that one read or write of a pipe or socket moves. A short count is allowed there.
+const MAX_STREAM_BYTES: u64 = 1 << 20;
+/// The polling thread moves no more than this itself.
+const QUICK_BYTES: u64 = 64 << 10;
+
+pub(crate) struct Calls {
+    pub region: Region,
+    pub linux: Linux,
+    pub device: Arc<dyn Device>,
+    trace: bool,
+    /// The shared ports whose calls are with workers.
+    blocked: Arc<AtomicU32>,
+}
+
+/// Counts a shared port as blocked while it lives.
+pub(crate) struct Permit(Option<Arc<AtomicU32>>);
+
+impl Drop for Permit {
+    fn drop(&mut self) {
+        self.0
+            .as_ref()
+            .inspect(|blocked| _ = blocked.fetch_sub(1, Relaxed));
+    }
+}
+
+impl Calls {
+    pub fn new(region: Region, linux: Linux, device: Arc<dyn Device>, trace: bool) -> Self {
+        Self {
+            region,
+            linux,
+            device,
+            trace,
+            blocked: Arc::default(),
+        }
+    }
+
+    fn port(&self, call: Call) -> Option<(&AtomicU64, *mut Port)> {
+        self.region.port(call.port)
+    }
+
+    /// A copy of the call's request, which the device can no longer change. None if it names no port.
+    #[inline]
+    pub fn request(&self, call: Call) -> Option<Request> {
+        let (_, port) = self.port(call)?;
+        // SAFETY: the port is mapped, and any bits are a request.
+        Some(if call.has_request {
+            unsafe { (&raw const (*port).request).read_volatile() }
+        } else {
+            Request::default()
+        })
+    }
+
+    #[inline]
+    pub fn reply(&self, call: Call, result: Result<usize, Errno>) {
+        if let Some((word, _)) = self.port(call) {
+            Reply {
+                tag: call.tag,
+                result: result.map(|value| value as u64),
+            }
+            .send(word);
+            self.device.wake(word);
+        }
+    }
+
+    pub fn is_quick(&self, op: Op, request: &Request) -> bool {
+        request.input.length.max(request.output.length) <= QUICK_BYTES
+            && match op {
+                Op::Launch => request.args[0] & LAUNCH_WAIT == 0,
+                Op::StartWorkers => true,
+                Op::User => false,
+                _ => matches!(self.linux.pace(op, request.args), Pace::Quick),
+            }
+    }
+
+    /// Lanes that wait for input must not take every shared port from the lane that would send it.
+    pub fn admit_blocking(&self, op: Op, call: Call, request: &Request) -> Option<Permit> {
+        if u32::from(call.port) >= SHARED_PORTS {
+            return Some(Permit(None));
+        }
+        let crowded = self.blocked.fetch_add(1, Relaxed) >= SHARED_PORTS / 2;
+        Some(Permit(Some(Arc::clone(&self.blocked))))
+            .filter(|_| !crowded || self.linux.is_ready(op, request.args))
+    }
+
+    pub fn serve(
+        &self,
+        op: Op,
+        call: Call,
+        request: &Request,
+        (input, output): &mut (Vec<u8>, Vec<u8>),
+    ) -> Result<usize, Errno> {
+        let arena = self.device.arena();
+        let is_valid = |span: Span| {
+            if span.address == 0 {
+                span.length <= INLINE_BYTES as u64
+            } else {
+                arena.contains(span.address, span.length)
+            }
+        };
+        let (Some((_, port)), true) = (
+            self.port(call),
+            is_valid(request.input) && is_valid(request.output),
+        ) else {
+            return Err(Errno::EFAULT);
+        };
+        if let Some(result) = bulk::serve(self, op, request) {
+            self.trace(op, request.args, &[], result);
+            return result;
+        }
+        let streams = matches!(
+            op,
+            Op::Read | Op::Write | Op::ReadAt | Op::WriteAt | Op::Receive | Op::Send
+        );
+        if !streams && request.input.length > MAX_BUFFER_BYTES {
+            return Err(Errno::E2BIG);
+        }
+        let limit = if streams {
+            MAX_STREAM_BYTES
+        } else {
+            MAX_BUFFER_BYTES
+        };
+        for (buffer, span) in [(&mut *input, request.input), (&mut *output, request.output)] {
+            buffer.clear();
+            buffer.resize(span.length.min(limit) as usize, 0);
+        }
+        // SAFETY: the port is mapped.
+        let payload: *mut u8 = unsafe { &raw mut (*port).payload }.cast();
+        match request.input.address {
+            // SAFETY: the length was checked against the payload's.
+            0 => unsafe { payload.copy_to_nonoverlapping(input.as_mut_ptr(), input.len()) },
+            address => bulk::fetch(&*self.device, address, input)?,
+        }
+        let value = self.system_call(op, request.args, input, output)?;
+        let written = &output[..value.min(output.len())];
+        match request.output.address {
+            // SAFETY: the length was checked against the payload's.
+            0 => unsafe { payload.copy_from_nonoverlapping(written.as_ptr(), written.len()) },
+            address => bulk::deliver(&*self.device, address, written)?,
+        }
+        Ok(value)
+    }
+
+    /// A call whose buffers are in host memory.
+    pub fn system_call(
+        &self,
+        op: Op,
+        args: [u64; 4],
+        input: &[u8],
+        output: &mut [u8],
+    ) -> Result<usize, Errno> {
+        let result = match op {
+            Op::StartWorkers | Op::Launch | Op::User => {
+                self.device.control(op, args, input, output)
+            }
+            _ => self.linux.serve(op, args, input, output),
+        };
+        self.trace(op, args, input, result);
+        result
+    }
+
+    fn trace(&self, op: Op, args: [u64; 4], input: &[u8], result: Result<usize, Errno>) {
+        if self.trace {
+            let result = result.map_or_else(
+                |error| format!("-1 {}", std::io::Error::from_raw_os_error(error.0)),
+                |value| value.to_string(),
+            );
+            // One write, so that lines stay whole. A trace that cannot be written must not stop the program.
+            let _ = std::io::stderr()
+                .write_all(format!("{} = {result}\n", Linux::describe(op, args, input)).as_bytes());
+        }
+    }
+}

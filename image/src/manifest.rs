@@ -1,0 +1,84 @@
+//! What an image says about its contents. A change to these types is a new format version.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Error;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    /// False for an image of kernels alone.
+    pub has_main: bool,
+    /// The bytes of a stack area that thread-locals and the runtime take.
+    pub stack_overhead: u64,
+    pub parts: Vec<Part>,
+    /// On the device, a kernel's address is one more than its index here.
+    pub kernels: Vec<Kernel>,
+    pub cpu: Option<CpuCode>,
+}
+
+/// A piece of PTX that is assembled by itself.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub name: String,
+    /// None for a kernel that calls nothing outside its part.
+    pub max_registers: Option<u32>,
+    /// The crates whose functions are here, each with its number of LLVM instructions.
+    pub crates: Vec<(String, u64)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Kernel {
+    /// The name by which it is launched.
+    pub name: String,
+    /// Its entry in the PTX and in the cpu device's object.
+    pub symbol: String,
+    /// The index of its part.
+    pub part: u32,
+    /// Without the hidden status that follows them.
+    pub parameters: Vec<Parameter>,
+    /// Its Rust signature, if a macro recorded one.
+    pub signature: Option<String>,
+    /// Whether its lanes claim stacks.
+    pub needs_context: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Parameter {
+    pub size: u32,
+    pub align: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct CpuCode {
+    /// As in `std::env::consts::ARCH`.
+    pub architecture: String,
+}
+
+/// The most memory that decoding a manifest may ask for.
+const LIMIT: usize = 16 << 20;
+
+impl Manifest {
+    pub(crate) fn encode(&self) -> Vec<u8> {
+        bincode::serde::encode_to_vec(self, bincode::config::standard())
+            .expect("plain data always encodes")
+    }
+
+    pub(crate) fn decode(bytes: &[u8]) -> Result<Self, Error> {
+        let config = bincode::config::standard().with_limit::<LIMIT>();
+        match bincode::serde::borrow_decode_from_slice::<Self, _>(bytes, config) {
+            Ok((manifest, read)) if read == bytes.len() && manifest.is_consistent() => Ok(manifest),
+            _ => Err(Error::Damaged("its manifest cannot be read")),
+        }
+    }
+
+    fn is_consistent(&self) -> bool {
+        self.stack_overhead < 1 << 31
+            && self.kernels.iter().all(|kernel| {
+                (kernel.part as usize) < self.parts.len()
+                    && kernel
+                        .parameters
+                        .iter()
+                        .all(|parameter| parameter.align.is_power_of_two())
+            })
+    }
+}

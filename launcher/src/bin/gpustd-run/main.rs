@@ -1,0 +1,132 @@
+//! `gpustd-run`: runs a `.gpu` image.
+
+mod ending;
+mod inspect;
+mod options;
+mod signals;
+
+use std::convert::Infallible;
+use std::io::Read;
+use std::path::Path;
+use std::time::Duration;
+use std::{env, fs, thread};
+
+use clap::Parser;
+use gpustd_hostcall_server::Process;
+use gpustd_image::{Image, MAGIC};
+use gpustd_launcher::{Device, DeviceChoice, Error, Session};
+use options::Options;
+
+/// The status when the program never started, as `env` and `timeout` use it.
+const LAUNCHER_FAILED: i32 = 125;
+
+/// How often the device is checked for a fault, and the process for a signal.
+const WATCH_INTERVAL: Duration = Duration::from_millis(25);
+
+fn main() {
+    gpustd_launcher::stamp("start");
+    let options = Options::try_parse().unwrap_or_else(|error| {
+        let _ = error.print();
+        std::process::exit(if error.use_stderr() {
+            LAUNCHER_FAILED
+        } else {
+            0
+        })
+    });
+    if let Err(message) = act(&options) {
+        ending::say(message);
+        std::process::exit(LAUNCHER_FAILED);
+    }
+}
+
+fn act(options: &Options) -> Result<(), String> {
+    let Some(path) = options.command.first().map(Path::new) else {
+        return inspect::list_devices();
+    };
+    let image = read_image(path)?;
+    if let Some(folder) = &options.emit_ptx {
+        return inspect::emit_ptx(&image, folder);
+    }
+    if !image.manifest.has_main {
+        return Err(format!(
+            "{} holds kernels but no `main`; launch them from a host program with the gpustd crate",
+            path.display()
+        ));
+    }
+    match run(options, path, &image).map_err(|error| error.to_string())? {}
+}
+
+fn read_image(path: &Path) -> Result<Image, String> {
+    let mut bytes: Vec<u8> = Vec::new();
+    // What does not begin as an image is refused without being read: it may be endless.
+    let read = fs::File::open(path).and_then(|mut file| {
+        file.by_ref()
+            .take(MAGIC.len() as u64)
+            .read_to_end(&mut bytes)?;
+        if bytes == MAGIC {
+            file.take(gpustd_image::MAX_CONTENT_BYTES)
+                .read_to_end(&mut bytes)
+        } else {
+            Ok(0)
+        }
+    });
+    read.map_err(|error| format!("cannot read {}: {error}", path.display()))?;
+    Image::decode(&bytes).map_err(|error| format!("{} {error}", path.display()))
+}
+
+fn run(options: &Options, path: &Path, image: &Image) -> Result<Infallible, Error> {
+    let device = open(options.device)?;
+    let process = Process {
+        args: options.command.clone(),
+        executable: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
+    };
+    let session = Session::start(
+        &device,
+        image,
+        &options.settings(),
+        process,
+        |ending, plan| ending::finish(ending, plan),
+    )?;
+    signals::catch(matches!(device, Device::Cpu));
+    session.start_main()?;
+    loop {
+        thread::sleep(WATCH_INTERVAL);
+        if let Some(signal) = signals::caught() {
+            ending::signalled(&session, signal);
+        }
+        if let Some(failure) = session.failure() {
+            ending::failed(&session, &failure);
+        }
+    }
+}
+
+/// Opens the device with the driver set up for kernels that wait on the host, and then gives the
+/// program its own environment back.
+fn open(choice: Option<DeviceChoice>) -> Result<Device, Error> {
+    let overrides = [
+        ("CUDA_LAUNCH_BLOCKING", "0"),
+        (
+            "CUDA_DEVICE_MAX_CONNECTIONS",
+            &*env::var("GPUSTD_X_CONN").unwrap_or("32".into()).leak(),
+        ),
+    ];
+    let originals = overrides.map(|(name, _)| (name, env::var_os(name)));
+    // SAFETY: there is no other thread yet.
+    overrides
+        .into_iter()
+        .for_each(|(name, value)| unsafe { env::set_var(name, value) });
+    let device = match Device::open(choice.unwrap_or(DeviceChoice::Cuda(None))) {
+        Err(error) if choice.is_none() && error.is_absence() => {
+            ending::say("no NVIDIA GPU was found, so this runs on the cpu device");
+            Device::open(DeviceChoice::Cpu)
+        }
+        opened => opened,
+    };
+    for (name, original) in originals {
+        // SAFETY: the only other threads are the driver's, which are idle once its context is made.
+        unsafe {
+            original.map_or_else(|| env::remove_var(name), |value| env::set_var(name, value))
+        };
+    }
+    device
+}

@@ -1,0 +1,73 @@
+//! The command line.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use clap::Parser;
+use gpustd_launcher::{DeviceChoice, Settings, Size};
+
+/// Runs a Rust program that gpustd built.
+#[derive(Parser)]
+#[command(
+    name = "gpustd-run",
+    version,
+    override_usage = "gpustd-run [OPTIONS] NAME.gpu [ARGS]..."
+)]
+pub struct Options {
+    /// cuda, cuda:N or cpu [default: a GPU if there is one, else the cpu]
+    #[arg(long, env = "GPUSTD_DEVICE")]
+    pub device: Option<DeviceChoice>,
+
+    /// The heap, which also holds the threads' stacks [default: half the free memory, at most 32G]
+    #[arg(long, env = "GPUSTD_HEAP_SIZE", value_name = "SIZE")]
+    heap_size: Option<Size>,
+
+    /// The main thread's stack [default: 8M]
+    #[arg(long, env = "GPUSTD_STACK_SIZE", value_name = "SIZE")]
+    stack_size: Option<Size>,
+
+    /// The stack of a thread that does not choose its own [default: 2M, less with a small heap]
+    #[arg(long, env = "GPUSTD_THREAD_STACK_SIZE", value_name = "SIZE")]
+    thread_stack_size: Option<Size>,
+
+    /// The stack of a kernel lane [default: 32K, less on a small GPU]
+    #[arg(long, env = "GPUSTD_LANE_STACK_SIZE", value_name = "SIZE")]
+    lane_stack_size: Option<Size>,
+
+    /// The most threads alive at once, main included [default: all that the device can hold]
+    #[arg(long, env = "GPUSTD_MAX_THREADS", value_name = "N")]
+    max_threads: Option<u32>,
+
+    /// List each hostcall on standard error
+    #[arg(long, env = "GPUSTD_TRACE", value_parser = clap::builder::FalseyValueParser::new())]
+    trace: bool,
+
+    /// Write the image's PTX to this folder instead of running it
+    #[arg(long, value_name = "DIR")]
+    pub emit_ptx: Option<PathBuf>,
+
+    /// List the GPUs
+    #[arg(long, conflicts_with = "command")]
+    list_devices: bool,
+
+    /// The image, and the program's own arguments
+    #[arg(
+        value_name = "NAME.gpu",
+        required_unless_present = "list_devices",
+        trailing_var_arg = true
+    )]
+    pub command: Vec<OsString>,
+}
+
+impl Options {
+    pub fn settings(&self) -> Settings {
+        Settings {
+            heap_size: self.heap_size,
+            stack_size: self.stack_size,
+            thread_stack_size: self.thread_stack_size,
+            lane_stack_size: self.lane_stack_size,
+            max_threads: self.max_threads,
+            trace: self.trace,
+        }
+    }
+}

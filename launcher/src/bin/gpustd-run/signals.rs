@@ -1,0 +1,65 @@
+//! Catches fatal signals for just long enough to write the output that is still in the ring.
+
+use std::sync::atomic::AtomicI32;
+use std::sync::atomic::Ordering::SeqCst;
+use std::{mem, ptr};
+
+use libc::{SIGBUS, SIGHUP, SIGILL, SIGINT, SIGSEGV, SIGTERM, c_int};
+
+static CAUGHT: AtomicI32 = AtomicI32::new(0);
+
+extern "C" fn note(signal: c_int) {
+    let _ = CAUGHT.compare_exchange(0, signal, SeqCst, SeqCst);
+}
+
+/// The thread cannot go on, so it sleeps while the main thread ends the process. If it is the main
+/// thread, it wakes and faults again, this time fatally.
+extern "C" fn note_fault(signal: c_int) {
+    note(signal);
+    // SAFETY: both functions may be called in a handler.
+    unsafe {
+        libc::sleep(2);
+        libc::signal(signal, libc::SIG_DFL);
+    }
+}
+
+/// With `faults`, also catches what a wild pointer causes on the cpu device.
+pub fn catch(faults: bool) {
+    [SIGINT, SIGTERM, SIGHUP]
+        .into_iter()
+        .for_each(|signal| install(signal, note));
+    if faults {
+        [SIGSEGV, SIGBUS, SIGILL]
+            .into_iter()
+            .for_each(|signal| install(signal, note_fault));
+    }
+}
+
+/// A signal that the parent ignored, as `nohup` does, stays ignored.
+fn install(signal: c_int, handler: extern "C" fn(c_int)) {
+    // SAFETY: the structures are valid when zeroed, and both handlers are async-signal-safe.
+    unsafe {
+        let mut action: libc::sigaction = mem::zeroed();
+        libc::sigaction(signal, ptr::null(), &mut action);
+        if action.sa_sigaction != libc::SIG_IGN {
+            action.sa_sigaction = handler as usize;
+            action.sa_flags = libc::SA_RESTART | libc::SA_ONSTACK;
+            libc::sigaction(signal, &action, ptr::null_mut());
+        }
+    }
+}
+
+pub fn caught() -> Option<c_int> {
+    Some(CAUGHT.load(SeqCst)).filter(|&signal| signal != 0)
+}
+
+/// Dies by `signal`. There is no core dump: it would show the launcher, and take long to write.
+pub fn die(signal: c_int) -> ! {
+    // SAFETY: these calls only end the process.
+    unsafe {
+        libc::prctl(libc::PR_SET_DUMPABLE, 0);
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+        libc::_exit(128 + signal)
+    }
+}

@@ -1,0 +1,94 @@
+//! Loading the image's shared object from memory.
+
+use std::ffi::c_void;
+use std::fs::File;
+use std::io::{self, Write};
+use std::os::fd::{AsRawFd, FromRawFd};
+
+use gpustd_hostcall_protocol::abi::CPU_ENTRY_PREFIX;
+use gpustd_image::Image;
+use libloading::os::unix::{Library as Handle, RTLD_GLOBAL, RTLD_NOW};
+
+use crate::Error;
+
+/// A kernel. It takes pointers to its arguments.
+pub(crate) type Entry = unsafe extern "C" fn(*const *const c_void);
+
+pub(crate) struct Library {
+    handle: Handle,
+    /// Open for as long as the code is, so that a debugger finds it and no other image gets its name.
+    _file: File,
+}
+
+fn unusable(reason: impl ToString) -> Error {
+    Error::NoCpuCode {
+        reason: reason.to_string(),
+    }
+}
+
+impl Library {
+    pub fn load(image: &Image) -> Result<Self, Error> {
+        let code = image
+            .manifest
+            .cpu
+            .as_ref()
+            .ok_or_else(|| unusable("it was left out"))?;
+        if code.architecture != std::env::consts::ARCH {
+            return Err(unusable(format!("it is for {}", code.architecture)));
+        }
+        let file =
+            memory_file(&image.cpu_object).map_err(Error::host("load the cpu device's code"))?;
+        // SAFETY: the object has no initialisers. Running an image trusts it as running any program does.
+        let handle = unsafe {
+            // The code generator calls libm for rounding and fused multiplication.
+            std::mem::forget(Handle::open(Some("libm.so.6"), RTLD_NOW | RTLD_GLOBAL));
+            // Not /proc/self, which a debugger would take to mean itself.
+            Handle::open(
+                Some(format!(
+                    "/proc/{}/fd/{}",
+                    std::process::id(),
+                    file.as_raw_fd()
+                )),
+                RTLD_NOW,
+            )
+        };
+        Ok(Self {
+            handle: handle.map_err(describe)?,
+            _file: file,
+        })
+    }
+
+    pub fn entry(&self, symbol: &str) -> Result<Entry, Error> {
+        // SAFETY: the linker gives every symbol with this prefix that signature.
+        unsafe {
+            self.handle
+                .get::<Entry>(format!("{CPU_ENTRY_PREFIX}{symbol}"))
+        }
+        .map(|entry| *entry)
+        .map_err(describe)
+    }
+
+    pub fn global(&self, symbol: &str) -> Result<*mut c_void, Error> {
+        // SAFETY: only the address is taken.
+        unsafe { self.handle.get::<*mut c_void>(symbol) }
+            .map(|address| *address)
+            .map_err(describe)
+    }
+}
+
+fn describe(error: libloading::Error) -> Error {
+    unusable(
+        std::error::Error::source(&error).map_or_else(|| error.to_string(), ToString::to_string),
+    )
+}
+
+fn memory_file(contents: &[u8]) -> io::Result<File> {
+    // SAFETY: the name is a C string, and a successful call returns a descriptor that nothing else owns.
+    let mut file = unsafe {
+        match libc::memfd_create(c"gpustd-image".as_ptr(), libc::MFD_CLOEXEC) {
+            ..0 => return Err(io::Error::last_os_error()),
+            descriptor => File::from_raw_fd(descriptor),
+        }
+    };
+    file.write_all(contents).map(|()| file)
+}

@@ -1,0 +1,211 @@
+//! An image on the cpu device.
+
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::{ptr, thread};
+
+use gpustd_hostcall_protocol::abi::{self, Boot, Launch};
+use gpustd_hostcall_protocol::{Errno, Region};
+use gpustd_hostcall_server::Transfer;
+use gpustd_image::Image;
+
+use super::grid::{self, Grid};
+use super::library::{Entry, Library};
+use super::primitives::{self, CALL_STACK_BYTES, Lane, STACK_BYTES};
+use crate::mapping::Mapping;
+use crate::plan::{Capacity, Plan};
+use crate::session::Loaded;
+use crate::{Error, Failure, Settings};
+
+/// About as many as on a large GPU.
+const THREADS: u32 = 4096;
+/// Address space, not memory: defaults are sized as for a large GPU, and only what is touched counts.
+const MEMORY_BYTES: u64 = 32 << 30;
+
+/// What running code needs, which each of its threads keeps alive.
+struct Resources {
+    trapped: AtomicBool,
+    region: Mapping,
+    _arena: Mapping,
+    _library: Library,
+}
+
+pub(crate) struct Program {
+    plan: Plan,
+    boot: Boot,
+    worker: Entry,
+    kernels: Vec<Entry>,
+    workers_started: AtomicU64,
+    resources: Arc<Resources>,
+}
+
+impl Program {
+    pub fn load(image: &Image, settings: &Settings) -> Result<Self, Error> {
+        let library = Library::load(image)?;
+        let kernels: Vec<Entry> = image
+            .manifest
+            .kernels
+            .iter()
+            .map(|kernel| library.entry(&kernel.symbol))
+            .collect::<Result<_, _>>()?;
+        let capacity = Capacity {
+            memory: MEMORY_BYTES,
+            threads: THREADS,
+            resident_lanes: if kernels.is_empty() { 0 } else { 1 << 16 },
+            call_stack_bytes: CALL_STACK_BYTES,
+            parallelism: thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
+            par_lanes: grid::runners() as u32 * 256,
+        };
+        let plan = Plan::new(settings, &capacity, image.manifest.stack_overhead)?;
+        let arena = Mapping::new(plan.arena_bytes() as usize)
+            .map_err(Error::host("map the heap (try a lower --heap-size)"))?;
+        let region = Mapping::new(Region::bytes(plan.max_threads))
+            .map_err(Error::host("map the hostcall ports"))?;
+        let (init, worker) = (
+            library.entry(abi::INIT_KERNEL)?,
+            library.entry(abi::WORKER_KERNEL)?,
+        );
+        let dispatch = (primitives::dispatch as *const ()).expose_provenance() as u64;
+        // SAFETY: the mapping is page-aligned, has this size, and lives with the program.
+        let boot = plan.boot(
+            arena.start().expose_provenance() as u64,
+            unsafe { Region::new(region.start(), plan.max_threads) },
+            dispatch,
+        );
+        let trapped = AtomicBool::new(false);
+        // SAFETY: the symbol is the runtime's `Boot`, nothing runs yet, and the kernel has no parameters.
+        unsafe {
+            library.global(abi::BOOT_SYMBOL)?.cast::<Boot>().write(boot);
+            thread_lane(0, &trapped).run(init, &[]);
+        }
+        let resources = Arc::new(Resources {
+            trapped,
+            region,
+            _arena: arena,
+            _library: library,
+        });
+        Ok(Self {
+            plan,
+            boot,
+            worker,
+            kernels,
+            workers_started: AtomicU64::new(0),
+            resources,
+        })
+    }
+}
+
+/// Lane 0 of a block by itself.
+fn thread_lane(number: u64, trapped: &AtomicBool) -> Lane<'_> {
+    Lane {
+        registers: [0, 0, 0, 1, 1, 1, 0, 0, 0, 1, 1, 1, number * 32, 0, 0],
+        yielder: None,
+        trapped,
+    }
+}
+
+impl Loaded for Program {
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn boot(&self) -> &Boot {
+        &self.boot
+    }
+
+    fn region(&self) -> Region {
+        // SAFETY: as in `load`.
+        unsafe { Region::new(self.resources.region.start(), self.plan.max_threads) }
+    }
+
+    fn start_workers(&self, count: u32, flags: u32) -> Result<(), Errno> {
+        for _ in 0..count {
+            let (resources, worker, number) = (
+                Arc::clone(&self.resources),
+                self.worker,
+                self.workers_started.fetch_add(1, Relaxed),
+            );
+            // SAFETY: the worker kernel takes its flags.
+            let run = move || unsafe {
+                thread_lane(number, &resources.trapped).run(worker, &[ptr::from_ref(&flags).cast()])
+            };
+            thread::Builder::new()
+                .name("gpustd-thread".to_owned())
+                .stack_size(STACK_BYTES)
+                .spawn(run)
+                .map_err(|_| Errno::EAGAIN)?;
+        }
+        Ok(())
+    }
+
+    fn launch(&self, kernel: usize, launch: &Launch, wait: bool) -> Result<(), Errno> {
+        let arguments = [launch.argument, launch.status]
+            .map(|word| word.to_ne_bytes().to_vec())
+            .to_vec();
+        let grid = Grid {
+            entry: self.kernels[kernel],
+            grid: launch.grid,
+            block: launch.block,
+            shared_bytes: launch.shared_bytes,
+            arguments,
+        };
+        let resources = Arc::clone(&self.resources);
+        // SAFETY: the session checked that the kernel takes one pointer. This device runs the program in
+        // our own process, so it is trusted with what that points to.
+        let run = move || unsafe { grid.run(&resources.trapped) };
+        if wait {
+            run();
+            return Ok(());
+        }
+        thread::Builder::new()
+            .name("gpustd-grid".to_owned())
+            .spawn(run)
+            .map(drop)
+            .map_err(|_| Errno::EAGAIN)
+    }
+
+    fn transfer(&self) -> Box<dyn Transfer + '_> {
+        Box::new(Copier(vec![0; 64 << 10]))
+    }
+
+    fn wake(&self, reply: &AtomicU64) {
+        primitives::futex(reply.as_ptr().cast(), libc::FUTEX_WAKE, 1, None);
+    }
+
+    fn failure(&self) -> Option<Failure> {
+        self.resources
+            .trapped
+            .load(SeqCst)
+            .then(|| Failure::Trap("on the cpu device".to_owned()))
+    }
+}
+
+/// Stands in for a GPU's copy engine, so that the server takes the same path on both devices.
+struct Copier(Vec<u8>);
+
+impl Transfer for Copier {
+    fn buffer(&mut self) -> &mut [u8] {
+        &mut self.0
+    }
+
+    fn fetch(&mut self, address: u64, length: usize) -> Result<(), Errno> {
+        // SAFETY: the server checked that the range lies in the arena.
+        unsafe {
+            self.0[..length]
+                .as_mut_ptr()
+                .copy_from_nonoverlapping(ptr::with_exposed_provenance(address as usize), length)
+        };
+        Ok(())
+    }
+
+    fn deliver(&mut self, address: u64, length: usize) -> Result<(), Errno> {
+        // SAFETY: the server checked that the range lies in the arena.
+        unsafe {
+            self.0[..length]
+                .as_ptr()
+                .copy_to_nonoverlapping(ptr::with_exposed_provenance_mut(address as usize), length)
+        };
+        Ok(())
+    }
+}

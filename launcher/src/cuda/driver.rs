@@ -1,0 +1,148 @@
+//! Finding the driver and its GPUs, and reading its errors.
+
+use std::ffi::{CStr, c_char, c_int};
+use std::ptr;
+
+use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
+
+use crate::{Error, Failure};
+
+/// The first to read PTX 8.3.
+const OLDEST_DRIVER: c_int = 12_030;
+
+/// Checks first what cudarc would panic on.
+pub(super) fn initialise() -> Result<(), Error> {
+    let mut version: c_int = 0;
+    // SAFETY: loading the driver runs only its own initialisers, and the function has this signature.
+    unsafe {
+        let library = libloading::Library::new("libcuda.so.1").map_err(|_| Error::NoDriver)?;
+        let get = library
+            .get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDriverGetVersion")
+            .map_err(|_| Error::NoDriver)?;
+        if get(&mut version) != 0 {
+            return Err(Error::NoDriver);
+        }
+        std::mem::forget(library);
+    }
+    if version < OLDEST_DRIVER {
+        return Err(Error::DriverTooOld { version });
+    }
+    // SAFETY: the driver is present.
+    match unsafe { sys::cuInit(0) } {
+        CUresult::CUDA_ERROR_NO_DEVICE => Err(Error::NoGpu),
+        CUresult::CUDA_ERROR_STUB_LIBRARY => Err(Error::NoDriver),
+        result => check(result, "start"),
+    }
+}
+
+pub(super) fn describe(result: CUresult) -> String {
+    let mut text: *const c_char = ptr::null();
+    // SAFETY: the driver returns a static string, or leaves the pointer null.
+    unsafe {
+        sys::cuGetErrorString(result, &mut text);
+        if text.is_null() {
+            format!("error {}", result as u32)
+        } else {
+            CStr::from_ptr(text).to_string_lossy().into_owned()
+        }
+    }
+}
+
+pub(super) fn check(result: CUresult, action: &'static str) -> Result<(), Error> {
+    match result {
+        CUresult::CUDA_SUCCESS => Ok(()),
+        CUresult::CUDA_ERROR_OUT_OF_MEMORY => Err(Error::GpuFull {
+            what: format!("the resources to {action}"),
+            option: "--heap-size",
+        }),
+        _ => Err(Error::Driver {
+            action,
+            reason: describe(result),
+        }),
+    }
+}
+
+/// Calls a function that returns its value through a pointer.
+pub(super) fn get<T>(
+    action: &'static str,
+    call: impl FnOnce(*mut T) -> CUresult,
+) -> Result<T, Error> {
+    let mut value = std::mem::MaybeUninit::<T>::zeroed();
+    check(call(value.as_mut_ptr()), action)?;
+    // SAFETY: the driver wrote the value, and every type used here is also valid as zero.
+    Ok(unsafe { value.assume_init() })
+}
+
+/// The failure that an error from a running context stands for.
+pub(super) fn failure(result: CUresult) -> Failure {
+    use CUresult::*;
+    match result {
+        CUDA_ERROR_LAUNCH_TIMEOUT => Failure::Watchdog,
+        CUDA_ERROR_ILLEGAL_ADDRESS
+        | CUDA_ERROR_MISALIGNED_ADDRESS
+        | CUDA_ERROR_INVALID_ADDRESS_SPACE
+        | CUDA_ERROR_INVALID_PC
+        | CUDA_ERROR_HARDWARE_STACK_ERROR => Failure::InvalidAddress(describe(result)),
+        CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ILLEGAL_INSTRUCTION | CUDA_ERROR_ASSERT => {
+            Failure::Trap(describe(result))
+        }
+        _ => Failure::Lost(describe(result)),
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct GpuInfo {
+    pub number: u32,
+    pub name: String,
+    /// As in `sm_90`.
+    pub capability: u32,
+    pub memory_bytes: u64,
+    pub multiprocessors: u32,
+    pub threads_per_multiprocessor: u32,
+    /// Whether a display's watchdog kills kernels that run for seconds.
+    pub has_watchdog: bool,
+}
+
+/// Every GPU that the driver offers: at least one.
+pub fn gpus() -> Result<Vec<GpuInfo>, Error> {
+    initialise()?;
+    // SAFETY: the driver is initialised.
+    match get("count the GPUs", |count| unsafe {
+        sys::cuDeviceGetCount(count)
+    })? {
+        0 => Err(Error::NoGpu),
+        count => (0..count).map(inspect).collect(),
+    }
+}
+
+fn inspect(number: c_int) -> Result<GpuInfo, Error> {
+    const ACTION: &str = "describe the GPU";
+    // SAFETY: the number is in range, and each pointer is valid for what is written to it.
+    unsafe {
+        let device = get(ACTION, |device| sys::cuDeviceGet(device, number))?;
+        let attribute = |which: Attribute| {
+            get(ACTION, |value| {
+                sys::cuDeviceGetAttribute(value, which, device)
+            })
+            .map(|value| value as u32)
+        };
+        let name: [u8; 128] = get(ACTION, |name: *mut [u8; 128]| {
+            sys::cuDeviceGetName(name.cast(), 127, device)
+        })?;
+        Ok(GpuInfo {
+            number: number as u32,
+            name: CStr::from_bytes_until_nul(&name)
+                .unwrap_or_default()
+                .to_string_lossy()
+                .into_owned(),
+            capability: attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)? * 10
+                + attribute(Attribute::CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR)?,
+            memory_bytes: get(ACTION, |bytes| sys::cuDeviceTotalMem_v2(bytes, device))? as u64,
+            multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+            threads_per_multiprocessor: attribute(
+                Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+            )?,
+            has_watchdog: attribute(Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
+        })
+    }
+}

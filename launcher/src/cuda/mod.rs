@@ -1,0 +1,17 @@
+//! The cuda device, over the driver API.
+//!
+//! While a kernel waits for the host, anything that waits for the whole GPU would deadlock: allocating
+//! or freeing memory, loading code, growing the stack and the null stream. So all of that is done
+//! before the first thread starts.
+
+mod context;
+mod driver;
+mod memory;
+mod module;
+mod program;
+mod stream;
+mod transfers;
+
+pub use context::Context;
+pub use driver::{GpuInfo, gpus};
+pub(crate) use program::Program;

@@ -1,0 +1,292 @@
+//! An image on a GPU.
+
+use std::ffi::c_void;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+use std::{ptr, thread};
+
+use cudarc::driver::sys::{self, CUresult};
+use gpustd_hostcall_protocol::abi::{self, Boot, Launch};
+use gpustd_hostcall_protocol::{Errno, Region};
+use gpustd_hostcall_server::Transfer;
+use gpustd_image::Image;
+
+use super::context::{CALL_STACK_BYTES, Context};
+use super::driver::{self, check};
+use super::memory::{DeviceMemory, PinnedMemory};
+use super::module::{Function, Module};
+use super::stream::Stream;
+use super::transfers::Transfers;
+use crate::plan::{Capacity, Plan};
+use crate::session::Loaded;
+use crate::{Error, Failure, Settings, Size};
+
+/// Once this many grids of workers are alive, further workers never leave. As each grid doubles the
+/// pool, a few more then reach any number of threads.
+const TRANSIENT_GRIDS: usize = 12;
+const WORKER_STREAMS: usize = TRANSIENT_GRIDS + 12;
+/// Streams for launches that nobody waits for.
+const LAUNCH_STREAMS: usize = 4;
+/// The lanes of each multiprocessor that `par` uses. More would only crowd the caches.
+const PAR_LANES: u32 = 512;
+/// The most lanes that fit a multiprocessor's registers, at the 64 that code using std has.
+const STD_LANES: u32 = 1024;
+
+pub(crate) struct Program {
+    plan: Plan,
+    boot: Boot,
+    worker: Function,
+    kernels: Vec<Function>,
+    /// A grid queued behind one that never ends would never start, so each has a stream to itself.
+    worker_streams: Mutex<Vec<Stream>>,
+    launch_streams: Mutex<Vec<Stream>>,
+    /// Streams for launches that are waited for, while they are not in use.
+    spare_streams: Mutex<Vec<Stream>>,
+    transfers: Transfers,
+    _arena: DeviceMemory,
+    region: PinnedMemory,
+    _module: Module,
+    context: Arc<Context>,
+}
+
+fn streams(context: &Arc<Context>, count: usize) -> Result<Mutex<Vec<Stream>>, Error> {
+    (0..count)
+        .map(|_| Stream::new(context))
+        .collect::<Result<_, _>>()
+        .map(Mutex::new)
+}
+
+fn pointer<T>(value: &T) -> *const c_void {
+    ptr::from_ref(value).cast()
+}
+
+fn errno(result: CUresult) -> Result<(), Errno> {
+    match result {
+        CUresult::CUDA_SUCCESS => Ok(()),
+        CUresult::CUDA_ERROR_INVALID_VALUE | CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES => {
+            Err(Errno::EINVAL)
+        }
+        _ => Err(Errno::EIO),
+    }
+}
+
+impl Program {
+    pub fn load(context: &Arc<Context>, image: &Image, settings: &Settings) -> Result<Self, Error> {
+        crate::stamp("context");
+        let units = context.info.multiprocessors;
+        // The region is sized before the worker's occupancy is known, so for the most that it can be.
+        let ports = (units * STD_LANES / 32).min(abi::MAX_THREADS);
+        let (module, resources) = thread::scope(|scope| {
+            let resources = scope.spawn(|| -> Result<_, Error> {
+                context.reserve_stacks()?;
+                crate::stamp("stacks");
+                let region = PinnedMemory::new(context, Region::bytes(ports))?;
+                crate::stamp("region");
+                let pools = (
+                    streams(context, WORKER_STREAMS)?,
+                    streams(context, LAUNCH_STREAMS)?,
+                    streams(context, 1)?,
+                );
+                crate::stamp("streams");
+                Ok((region, pools, Transfers::new(context)?))
+            });
+            (
+                Module::load(context, image),
+                resources.join().expect("allocating does not panic"),
+            )
+        });
+        let ((region, (worker_streams, launch_streams, spare_streams), transfers), module) =
+            (resources?, module?);
+        crate::stamp("loaded");
+
+        let (init, worker) = (
+            module.function(abi::INIT_KERNEL)?,
+            module.function(abi::WORKER_KERNEL)?,
+        );
+        let kernels: Vec<Function> = image
+            .manifest
+            .kernels
+            .iter()
+            .map(|kernel| module.function(&kernel.symbol))
+            .collect::<Result<_, _>>()?;
+        let mut lanes_per_unit: u32 = 0;
+        for (_, function) in std::iter::zip(&image.manifest.kernels, &kernels)
+            .filter(|(kernel, _)| kernel.needs_context)
+        {
+            lanes_per_unit = lanes_per_unit
+                .max(STD_LANES)
+                .max(function.resident_blocks(128)? * 128);
+        }
+        let slots = (units * worker.resident_blocks(32)?).min(ports);
+        let capacity = Capacity {
+            memory: context.free_memory()?,
+            // Some room stays for kernels, however many threads there are.
+            threads: slots - slots / 32,
+            resident_lanes: if kernels.is_empty() {
+                0
+            } else {
+                (units * lanes_per_unit).max(32)
+            },
+            call_stack_bytes: CALL_STACK_BYTES,
+            parallelism: units,
+            par_lanes: units * PAR_LANES,
+        };
+        let plan = Plan::new(settings, &capacity, image.manifest.stack_overhead)?;
+        crate::stamp("functions");
+        let arena =
+            DeviceMemory::new(context, plan.arena_bytes()).map_err(|error| match error {
+                Error::GpuFull { option, .. } => Error::GpuFull {
+                    what: format!(
+                        "{} of heap and stacks, with {} free,",
+                        Size(plan.arena_bytes()),
+                        Size(capacity.memory)
+                    ),
+                    option,
+                },
+                other => other,
+            })?;
+        crate::stamp("arena");
+        // SAFETY: the memory is page-aligned, has room for more threads than this, and lives with the program.
+        let device_region = unsafe {
+            Region::new(
+                ptr::without_provenance_mut(region.device_address as usize),
+                plan.max_threads,
+            )
+        };
+        let boot = plan.boot(arena.address, device_region, 0);
+        module.write_global(abi::BOOT_SYMBOL, &boot)?;
+        {
+            const ACTION: &str = "start the runtime";
+            let stream = &spare_streams.lock().expect("nothing else has the lock")[0];
+            // SAFETY: the tables lie in the arena, and the kernel has no parameters.
+            unsafe {
+                check(
+                    sys::cuMemsetD8Async(
+                        boot.heap.start,
+                        0,
+                        abi::heap_table_bytes(boot.heap.bytes) as usize,
+                        stream.raw,
+                    ),
+                    ACTION,
+                )?;
+                check(stream.launch(init, [1; 3], [1; 3], 0, &[]), ACTION)?;
+            }
+            check(stream.synchronise(), ACTION)?;
+        }
+        crate::stamp("initialised");
+        let context = Arc::clone(context);
+        Ok(Self {
+            plan,
+            boot,
+            worker,
+            kernels,
+            worker_streams,
+            launch_streams,
+            spare_streams,
+            transfers,
+            _arena: arena,
+            region,
+            _module: module,
+            context,
+        })
+    }
+
+    /// Waits without keeping a core busy for the whole of a long kernel.
+    fn wait_for(stream: &Stream) -> CUresult {
+        let start = Instant::now();
+        loop {
+            match (stream.query(), start.elapsed()) {
+                (CUresult::CUDA_ERROR_NOT_READY, waited) if waited.as_millis() < 1 => {
+                    thread::yield_now()
+                }
+                (CUresult::CUDA_ERROR_NOT_READY, waited) => {
+                    thread::sleep((waited / 16).min(std::time::Duration::from_millis(2)))
+                }
+                (result, _) => return result,
+            }
+        }
+    }
+}
+
+impl Loaded for Program {
+    fn plan(&self) -> &Plan {
+        &self.plan
+    }
+
+    fn boot(&self) -> &Boot {
+        &self.boot
+    }
+
+    fn region(&self) -> Region {
+        // SAFETY: as for the device's view in `load`.
+        unsafe { Region::new(self.region.start(), self.plan.max_threads) }
+    }
+
+    fn start_workers(&self, count: u32, mut flags: u32) -> Result<(), Errno> {
+        let streams = self.worker_streams.lock().map_err(|_| Errno::EIO)?;
+        let index = streams
+            .iter()
+            .position(|stream| stream.query() == CUresult::CUDA_SUCCESS)
+            .ok_or(Errno::EAGAIN)?;
+        if index >= TRANSIENT_GRIDS {
+            flags |= abi::WORKER_PERMANENT;
+        }
+        // SAFETY: the worker kernel takes its flags.
+        errno(unsafe {
+            streams[index].launch(
+                self.worker,
+                [count, 1, 1],
+                [32, 1, 1],
+                0,
+                &[pointer(&flags)],
+            )
+        })
+    }
+
+    fn launch(&self, kernel: usize, launch: &Launch, wait: bool) -> Result<(), Errno> {
+        let arguments = [pointer(&launch.argument), pointer(&launch.status)];
+        // SAFETY: the session checked that the kernel takes one pointer. What it does with that is the
+        // program's own affair, on its own device.
+        let start = |stream: &Stream| {
+            errno(unsafe {
+                stream.launch(
+                    self.kernels[kernel],
+                    launch.grid,
+                    launch.block,
+                    launch.shared_bytes,
+                    &arguments,
+                )
+            })
+        };
+        if !wait {
+            let mut streams = self.launch_streams.lock().map_err(|_| Errno::EIO)?;
+            streams.rotate_left(1);
+            return start(
+                streams
+                    .iter()
+                    .find(|stream| stream.query() == CUresult::CUDA_SUCCESS)
+                    .ok_or(Errno::EAGAIN)?,
+            );
+        }
+        let spare = self.spare_streams.lock().map_err(|_| Errno::EIO)?.pop();
+        let stream =
+            spare.map_or_else(|| Stream::new(&self.context).map_err(|_| Errno::EAGAIN), Ok)?;
+        let result = start(&stream).and_then(|()| errno(Self::wait_for(&stream)));
+        self.spare_streams
+            .lock()
+            .map_err(|_| Errno::EIO)?
+            .push(stream);
+        result
+    }
+
+    fn transfer(&self) -> Box<dyn Transfer + '_> {
+        self.transfers.lease()
+    }
+
+    fn failure(&self) -> Option<Failure> {
+        match self.worker_streams.lock().ok()?[0].query() {
+            CUresult::CUDA_SUCCESS | CUresult::CUDA_ERROR_NOT_READY => None,
+            error => Some(driver::failure(error)),
+        }
+    }
+}

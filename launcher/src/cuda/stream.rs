@@ -1,0 +1,89 @@
+//! Streams that never wait for the null stream.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUresult};
+
+use super::Context;
+use super::driver::get;
+use super::module::Function;
+use crate::Error;
+
+pub(crate) struct Stream {
+    pub raw: sys::CUstream,
+    context: Arc<Context>,
+}
+
+// SAFETY: the driver's handles may be used from any thread.
+unsafe impl Send for Stream {}
+// SAFETY: as above.
+unsafe impl Sync for Stream {}
+
+impl Stream {
+    pub fn new(context: &Arc<Context>) -> Result<Self, Error> {
+        context.bind();
+        let flags = sys::CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: the context is current.
+        let raw = get("make a stream", |raw| unsafe {
+            sys::cuStreamCreate(raw, flags)
+        })?;
+        Ok(Self {
+            raw,
+            context: Arc::clone(context),
+        })
+    }
+
+    /// Success if the stream is idle, `CUDA_ERROR_NOT_READY` if it is busy, else the context's error.
+    pub fn query(&self) -> CUresult {
+        self.context.bind();
+        // SAFETY: the stream is ours.
+        unsafe { sys::cuStreamQuery(self.raw) }
+    }
+
+    pub fn synchronise(&self) -> CUresult {
+        self.context.bind();
+        // SAFETY: the stream is ours.
+        unsafe { sys::cuStreamSynchronize(self.raw) }
+    }
+
+    /// # Safety
+    ///
+    /// `arguments` point to values of the function's parameter types, and it may run with them.
+    pub unsafe fn launch(
+        &self,
+        function: Function,
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared_bytes: u32,
+        arguments: &[*const c_void],
+    ) -> CUresult {
+        self.context.bind();
+        let ([gx, gy, gz], [bx, by, bz]) = (grid, block);
+        // SAFETY: the caller's promise. The driver only reads the arguments.
+        unsafe {
+            sys::cuLaunchKernel(
+                function.0,
+                gx,
+                gy,
+                gz,
+                bx,
+                by,
+                bz,
+                shared_bytes,
+                self.raw,
+                arguments.as_ptr().cast_mut().cast(),
+                ptr::null_mut(),
+            )
+        }
+    }
+}
+
+impl Drop for Stream {
+    fn drop(&mut self) {
+        self.context.bind();
+        // SAFETY: the stream is ours. Work that is still queued goes on.
+        unsafe { sys::cuStreamDestroy_v2(self.raw) };
+    }
+}

@@ -1,0 +1,174 @@
+//! One image, loaded on one device, with its server.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+use std::time::Duration;
+
+use gpustd_hostcall_protocol::abi::{Boot, Extent, LAUNCH_WAIT, Launch, WORKER_MAIN};
+use gpustd_hostcall_protocol::{Errno, Op, Region};
+use gpustd_hostcall_server::{Ending, Linux, Process, Server, Transfer};
+use gpustd_image::{Image, Kernel};
+
+use crate::plan::Plan;
+use crate::{DeviceChoice, Error, Failure, Settings, cpu, cuda};
+
+/// A device that is ready for images.
+#[derive(Clone)]
+pub enum Device {
+    Cuda(Arc<cuda::Context>),
+    Cpu,
+}
+
+impl Device {
+    /// A named device never falls back to another.
+    pub fn open(choice: DeviceChoice) -> Result<Self, Error> {
+        Ok(match choice {
+            DeviceChoice::Cuda(number) => Self::Cuda(Arc::new(cuda::Context::open(number)?)),
+            DeviceChoice::Cpu => Self::Cpu,
+        })
+    }
+}
+
+/// An image on a device, initialised.
+pub(crate) trait Loaded: Send + Sync + 'static {
+    fn plan(&self) -> &Plan;
+    fn boot(&self) -> &Boot;
+    /// The region as the host addresses it.
+    fn region(&self) -> Region;
+    fn start_workers(&self, count: u32, flags: u32) -> Result<(), Errno>;
+    /// The launch has been checked. One that is not waited for may be dropped if the device is busy.
+    fn launch(&self, kernel: usize, launch: &Launch, wait: bool) -> Result<(), Errno>;
+    fn transfer(&self) -> Box<dyn Transfer + '_>;
+    fn wake(&self, _reply: &AtomicU64) {}
+    fn failure(&self) -> Option<Failure>;
+}
+
+pub struct Session {
+    server: Server,
+    host: Arc<Host>,
+}
+
+impl Session {
+    /// `on_end` is called on the server's thread when the program exits or faults.
+    pub fn start(
+        device: &Device,
+        image: &Image,
+        settings: &Settings,
+        process: Process,
+        on_end: impl Fn(Ending, &Plan) + Send + Sync + 'static,
+    ) -> Result<Self, Error> {
+        let loaded: Box<dyn Loaded> = match device {
+            Device::Cuda(context) => Box::new(cuda::Program::load(context, image, settings)?),
+            Device::Cpu => Box::new(cpu::Program::load(image, settings)?),
+        };
+        let host = Arc::new(Host {
+            loaded,
+            kernels: image.manifest.kernels.clone(),
+            on_end: Box::new(on_end),
+        });
+        let server = Server::start(
+            host.loaded.region(),
+            Linux::new(process),
+            Arc::clone(&host) as _,
+            settings.trace,
+        );
+        Ok(Self {
+            server: server.map_err(Error::host("start the hostcall server"))?,
+            host,
+        })
+    }
+
+    /// Starts `main`, and returns at once.
+    pub fn start_main(&self) -> Result<(), Error> {
+        let started = self.host.loaded.start_workers(1, WORKER_MAIN);
+        started.map_err(|errno| {
+            Error::host("start the main thread")(std::io::Error::from_raw_os_error(errno.0))
+        })
+    }
+
+    /// What stopped the device, if something has.
+    pub fn failure(&self) -> Option<Failure> {
+        self.host.loaded.failure()
+    }
+
+    /// Waits until the output so far has been written.
+    pub fn drain(&self, patience: Option<Duration>) {
+        self.server.drain(patience);
+    }
+}
+
+type OnEnd = Box<dyn Fn(Ending, &Plan) + Send + Sync>;
+
+/// The server's view of a session.
+struct Host {
+    loaded: Box<dyn Loaded>,
+    kernels: Vec<Kernel>,
+    on_end: OnEnd,
+}
+
+impl Host {
+    fn launch(&self, input: &[u8], wait: bool) -> Result<(), Errno> {
+        let bytes: &[u8; size_of::<Launch>()] = input.try_into().map_err(|_| Errno::EINVAL)?;
+        // SAFETY: the sizes are equal, and any bits are a `Launch`.
+        let launch: Launch = unsafe { bytes.as_ptr().cast::<Launch>().read_unaligned() };
+        let index = (launch.kernel as usize).wrapping_sub(1);
+        let takes_pointer = self
+            .kernels
+            .get(index)
+            .is_some_and(|kernel| matches!(kernel.parameters[..], [one] if one.size == 8));
+        if !takes_pointer || !is_valid_shape(launch.grid, launch.block, launch.shared_bytes) {
+            return Err(Errno::EINVAL);
+        }
+        self.loaded.launch(index, &launch, wait)
+    }
+}
+
+/// The dynamic shared memory that every supported GPU gives a block.
+pub(crate) const MAX_SHARED_BYTES: u32 = 48 << 10;
+
+/// CUDA's limits, which the cpu device keeps too.
+fn is_valid_shape(grid: [u32; 3], block: [u32; 3], shared_bytes: u32) -> bool {
+    let within = |sizes: [u32; 3], limits: [u32; 3]| {
+        std::iter::zip(sizes, limits).all(|(size, limit)| (1..=limit).contains(&size))
+    };
+    within(grid, [i32::MAX as u32, 65_535, 65_535])
+        && within(block, [1024, 1024, 64])
+        && block.iter().product::<u32>() <= 1024
+        && shared_bytes <= MAX_SHARED_BYTES
+}
+
+impl gpustd_hostcall_server::Device for Host {
+    fn arena(&self) -> Extent {
+        self.loaded.boot().arena
+    }
+
+    fn transfer(&self) -> Box<dyn Transfer + '_> {
+        self.loaded.transfer()
+    }
+
+    fn wake(&self, reply: &AtomicU64) {
+        self.loaded.wake(reply);
+    }
+
+    fn control(
+        &self,
+        op: Op,
+        args: [u64; 4],
+        input: &[u8],
+        _output: &mut [u8],
+    ) -> Result<usize, Errno> {
+        match op {
+            Op::StartWorkers if (1..=self.loaded.plan().max_threads.into()).contains(&args[0]) => {
+                self.loaded.start_workers(args[0] as u32, 0)
+            }
+            Op::Launch => self.launch(input, args[0] & LAUNCH_WAIT != 0),
+            Op::User => Err(Errno::ENOSYS),
+            _ => Err(Errno::EINVAL),
+        }
+        .map(|()| 0)
+    }
+
+    fn end(&self, ending: Ending) {
+        (self.on_end)(ending, self.loaded.plan());
+    }
+}

@@ -1,0 +1,139 @@
+//! Compiles a part for the cpu device, and links the parts into a shared object.
+
+use std::path::Path;
+use std::process::Command;
+
+use gpustd_hostcall_protocol::abi::{BOOT_SYMBOL, CPU_ENTRY_PREFIX};
+
+use crate::llvm::{KERNEL_CONVENTION, Machine, Module, Value};
+use crate::lower::unsupported::DRIVER_FUNCTIONS;
+use crate::{Error, analysis, symbols};
+
+const PRIMITIVES: &str = include_str!("../primitives/cpu.ll");
+
+pub fn compile(module: &Module<'_>) -> Result<Vec<u8>, String> {
+    let machine = Machine::host();
+    machine.adopt(module);
+    for global in module.globals() {
+        // A host thread runs one block at a time, so its thread-locals are that block's shared memory.
+        if global.section() == symbols::SHARED_SECTION {
+            global.set_section("");
+            global.set_thread_local();
+        }
+        if !global.is_declaration() && global.name() != BOOT_SYMBOL {
+            global.hide();
+        }
+    }
+    for entry in module
+        .definitions()
+        .into_iter()
+        .filter(|function| function.convention() == KERNEL_CONVENTION)
+    {
+        export(module, entry);
+    }
+    super::inline_primitives(module, &machine, PRIMITIVES)?;
+    replace_gpu_code(module);
+    super::tidy(module, &machine);
+    machine.emit(module)
+}
+
+/// Wraps an entry in a function that takes pointers to its arguments, as `cuLaunchKernel` does.
+fn export(module: &Module<'_>, entry: Value) {
+    let (context, builder, name) = (module.context, module.builder(), entry.name());
+    entry.set_convention(0);
+    entry.set_name(&format!("entry${name}"));
+    let export = module.add_function(
+        &format!("{CPU_ENTRY_PREFIX}{name}"),
+        context.void().function(&[context.pointer()]),
+    );
+    builder.at_end(export.append_block());
+    let arguments = entry
+        .content_type()
+        .parameters()
+        .into_iter()
+        .enumerate()
+        .map(|(index, ty)| {
+            let pointer = builder.load(
+                context.pointer(),
+                builder.offset(export.parameters()[0], index as i64 * 8),
+            );
+            // The body makes its own copy of what is passed by value.
+            let by_value = entry.by_value(index).is_some();
+            entry.remove_from_parameter(index, "byval");
+            if by_value {
+                pointer
+            } else {
+                builder.load(ty, pointer).set_alignment(1)
+            }
+        });
+    builder.call(entry, &arguments.collect::<Vec<Value>>());
+    builder.ret(None);
+}
+
+/// NVVM intrinsics go to their stand-ins. Any others, and inline PTX, stop the program if reached.
+fn replace_gpu_code(module: &Module<'_>) {
+    let builder = module.builder();
+    for call in module
+        .definitions()
+        .into_iter()
+        .flat_map(analysis::calls_in)
+    {
+        let (callee, name) = (call.callee(), call.callee().name());
+        let is_ptx = callee
+            .assembly()
+            .is_some_and(|text| !text.is_empty() || !call.ty().is_void());
+        if !is_ptx && !name.starts_with("llvm.nvvm.") && !DRIVER_FUNCTIONS.contains(&name.as_str())
+        {
+            continue;
+        }
+        builder.before(call);
+        if let Some(stand_in) = module.function(&format!("cpu.{name}")) {
+            call.replace(builder.call(stand_in, &call.arguments()));
+        } else {
+            builder.call(
+                module.declare(symbols::INLINE_PTX, module.context.void().function(&[])),
+                &[],
+            );
+            call.replace(if call.ty().is_void() {
+                call
+            } else {
+                call.ty().undefined()
+            });
+        }
+    }
+}
+
+pub fn link(objects: &[Vec<u8>], toolchain: &Path) -> Result<Vec<u8>, Error> {
+    let folder =
+        tempfile::tempdir().map_err(Error::io("make a folder in", &std::env::temp_dir()))?;
+    let linker = toolchain.join(format!(
+        "lib/rustlib/{}-unknown-linux-gnu/bin/rust-lld",
+        std::env::consts::ARCH
+    ));
+    let output = folder.path().join("cpu.so");
+    let mut command = Command::new(&linker);
+    command
+        .args([
+            "-flavor",
+            "gnu",
+            "-shared",
+            "-Bsymbolic",
+            "-z",
+            "noexecstack",
+            "--eh-frame-hdr",
+            "-o",
+        ])
+        .arg(&output);
+    for (index, object) in objects.iter().enumerate() {
+        let path = folder.path().join(format!("{index}.o"));
+        std::fs::write(&path, object).map_err(Error::io("write", &path))?;
+        command.arg(path);
+    }
+    let result = command.output().map_err(Error::io("run", &linker))?;
+    if !result.status.success() {
+        return Err(Error::Internal(
+            String::from_utf8_lossy(&result.stderr).into_owned(),
+        ));
+    }
+    std::fs::read(&output).map_err(Error::io("read", &output))
+}

@@ -1,0 +1,168 @@
+//! Compiles the parts for both devices, in parallel, and gathers them into an image.
+
+mod atomics;
+mod cache;
+mod cpu;
+mod ptx;
+mod selection;
+
+use std::collections::HashSet;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use cache::Cache;
+use gpustd_image::{CpuCode, Image, Manifest};
+
+use crate::llvm::{Context, Linkage, Machine, Module};
+use crate::split::Plan;
+use crate::{Error, Options, symbols};
+
+/// Whether each device defines this function for itself.
+pub fn is_primitive(name: &str) -> bool {
+    ptx::PRIMITIVES
+        .lines()
+        .any(|line| line.starts_with("define") && line.contains(&format!("@{name}(")))
+}
+
+/// One part's code for the GPU and for the cpu device.
+type Code = (Vec<u8>, Vec<u8>);
+
+pub fn image(
+    mut manifest: Manifest,
+    bitcode: &[u8],
+    plan: &Plan,
+    options: &Options,
+) -> Result<Image, Error> {
+    let cache = Cache::open(options);
+    let next = AtomicUsize::new(0);
+    let work = || -> Result<Vec<(usize, Code)>, Error> {
+        let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
+            .take_while(|&index| index < plan.len());
+        indices
+            .map(|index| Ok((index, compile(bitcode, &plan[index], &cache, options)?)))
+            .collect()
+    };
+    let threads = std::thread::available_parallelism()
+        .map_or(1, usize::from)
+        .min(plan.len());
+    let batches: Result<Vec<_>, Error> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..threads).map(|_| crate::spawn(scope, work)).collect();
+        threads.into_iter().map(crate::join).collect()
+    });
+    let mut parts: Vec<(usize, Code)> = batches?.into_iter().flatten().collect();
+    parts.sort_by_key(|&(index, _)| index);
+    let (ptx, objects): (Vec<Vec<u8>>, Vec<Vec<u8>>) =
+        parts.into_iter().map(|(_, code)| code).unzip();
+    let mut cpu_object: Vec<u8> = Vec::new();
+    if !options.without_cpu {
+        cpu_object = cpu::link(&objects, &options.toolchain)?;
+        manifest.cpu = Some(CpuCode {
+            architecture: std::env::consts::ARCH.to_owned(),
+        });
+    }
+    cache.trim();
+    Ok(Image {
+        manifest,
+        ptx: ptx
+            .iter()
+            .map(|text| String::from_utf8_lossy(text).into_owned())
+            .collect(),
+        cpu_object,
+    })
+}
+
+fn compile(
+    program: &[u8],
+    members: &HashSet<String>,
+    cache: &Cache,
+    options: &Options,
+) -> Result<Code, Error> {
+    let part = extract(program, members).map_err(Error::Internal)?;
+    let with_module = |compile: &dyn Fn(&Module<'_>) -> Result<Vec<u8>, String>| {
+        let context = Context::default();
+        context.discard_names(true);
+        let module = Module::from_bitcode(&context, &part).map_err(Error::Internal)?;
+        compile(&module).map_err(|reason| Error::unsupported_by_llvm(&reason))
+    };
+    let ptx = cache.get_or_make(&part, "ptx", || {
+        with_module(&|module| ptx::compile(module, options))
+    })?;
+    let object = if options.without_cpu {
+        Vec::new()
+    } else {
+        cache.get_or_make(&part, "o", || with_module(&cpu::compile))?
+    };
+    Ok((ptx, object))
+}
+
+/// The bitcode of `members`, with declarations of what they use. Other bodies are never read.
+fn extract(program: &[u8], members: &HashSet<String>) -> Result<Vec<u8>, String> {
+    let context = Context::default();
+    let whole = Module::lazily(&context, program)?;
+    for global in whole
+        .globals()
+        .into_iter()
+        .filter(|global| !global.is_declaration() && !members.contains(&global.name()))
+    {
+        if global.is_function() {
+            global.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
+        } else {
+            global.set_initialiser(None);
+        }
+    }
+    whole.run("elim-avail-extern", None, None);
+    let part = Module::empty(&context);
+    part.absorb(whole)?;
+    Ok(part.bitcode())
+}
+
+/// Links a device's primitives into a part and inlines them, and kernels' bodies too.
+fn inline_primitives(module: &Module<'_>, machine: &Machine, source: &str) -> Result<(), String> {
+    let primitives = Module::from_text(module.context, source)?;
+    machine.adopt(&primitives);
+    let names: Vec<String> = primitives
+        .definitions()
+        .iter()
+        .map(|function| function.name())
+        .collect();
+    module.absorb(primitives)?;
+    let bodies = module
+        .definitions()
+        .into_iter()
+        .filter(|function| function.tag(symbols::KERNEL_BODY).is_some());
+    for function in names
+        .iter()
+        .filter_map(|name| module.function(name))
+        .chain(bodies)
+    {
+        function.set_linkage(Linkage::LLVMInternalLinkage);
+        if !function.has("noinline") {
+            function.add("alwaysinline");
+        }
+    }
+    Ok(())
+}
+
+/// Removes what lowering and inlining leave behind: constant branches and unused values.
+fn tidy(module: &Module<'_>, machine: &Machine) {
+    module.run(
+        "always-inline,function(instsimplify,simplifycfg<no-speculate-blocks>,dce),globaldce",
+        Some(machine),
+        None,
+    );
+}
+
+/// Writes a file so that a reader sees all of it or none.
+pub fn write_atomically(path: &Path, contents: &[u8]) -> std::io::Result<()> {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new()
+        .permissions(std::fs::Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    file.write_all(contents)?;
+    file.persist(path).map(drop).map_err(|error| error.error)
+}

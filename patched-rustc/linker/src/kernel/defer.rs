@@ -1,0 +1,378 @@
+//! Takes the panics out of a kernel that only computes.
+//!
+//! One call into std would cost the kernel a context and the registers of std's greediest function.
+//! So a lane that fails a bounds check or an assertion only records the inputs of the panic and
+//! leaves. The end of its block moves to a function that the launcher runs afterwards, which panics
+//! with the same message and location.
+
+use std::collections::{HashMap, HashSet};
+
+use gpustd_hostcall_protocol::abi::DEFERRED_WORDS;
+
+use super::inline;
+use crate::analysis::{self, base_of};
+use crate::llvm::{Builder, Machine, Module, Opcode, Value};
+use crate::lower::wire;
+use crate::{Error, symbols};
+
+/// `bool (status, function)`: whether this lane is the first to fail.
+pub const RECORD: &str = "__gpustd_defer_panic";
+
+/// A panic and the stores that build its arguments.
+struct Site {
+    /// In order; the panic is last.
+    moved: Vec<Value>,
+    /// Values that the lane computes.
+    inputs: Vec<Value>,
+    /// Locals that the panic borrows, and whether the lane's contents matter.
+    locals: Vec<(Value, bool)>,
+}
+
+pub fn run(module: &Module<'_>, machine: &Machine, body: Value) -> Result<(), Error> {
+    let Some(sites) = find_sites(module, body).filter(|sites| !sites.is_empty()) else {
+        return Ok(());
+    };
+    let record = symbols::runtime(module, RECORD)?;
+    for site in &sites {
+        replace(module, site, outline(module, body, site), record);
+    }
+    module.run("always-inline", Some(machine), None);
+    inline::optimise(module, machine, body);
+    Ok(())
+}
+
+fn is_local(value: Value) -> bool {
+    base_of(value).is(Opcode::LLVMAlloca)
+}
+
+fn is_panic(call: Value) -> bool {
+    let is_core = |callee: Value| callee.has("noreturn") && symbols::crate_of(callee) == "core";
+    call.is(Opcode::LLVMCall) && analysis::defined_callee(call).is_some_and(is_core)
+}
+
+/// Whether a function, and all that it calls, does without std.
+fn only_computes(function: Value, seen: &mut HashSet<Value>) -> bool {
+    let name = function.name();
+    if function.is_declaration()
+        || symbols::is_builtin(function)
+        || ["memcmp", "bcmp"].contains(&name.as_str())
+    {
+        return ![
+            symbols::CONTEXT,
+            symbols::RAISE,
+            "llvm.threadlocal.address.p0",
+        ]
+        .contains(&name.as_str());
+    }
+    !seen.insert(function)
+        || analysis::calls_in(function)
+            .into_iter()
+            .all(|call| computes(call, seen))
+}
+
+fn computes(call: Value, seen: &mut HashSet<Value>) -> bool {
+    !call.is_indirect_call()
+        && call
+            .direct_callee()
+            .is_none_or(|callee| only_computes(callee, seen))
+}
+
+/// None if the kernel needs std anyway, or if one of its panics cannot move.
+fn find_sites(module: &Module<'_>, body: Value) -> Option<Vec<Site>> {
+    let (panics, calls): (Vec<Value>, Vec<Value>) = analysis::calls_in(body)
+        .into_iter()
+        .partition(|&call| is_panic(call));
+    let mut seen: HashSet<Value> = HashSet::new();
+    if !calls.into_iter().all(|call| computes(call, &mut seen)) {
+        return None;
+    }
+    let moved: Vec<Vec<Value>> = panics
+        .into_iter()
+        .map(movable_with)
+        .collect::<Option<_>>()?;
+    let all_moved: HashSet<Value> = moved.iter().flatten().copied().collect();
+    // Shared memory is gone by the time that the panic runs.
+    let uses_shared = body
+        .instructions()
+        .into_iter()
+        .flat_map(Value::operands)
+        .any(|operand| {
+            let mut shared = false;
+            operand.for_each_global(&mut |global| {
+                shared |= global.section() == symbols::SHARED_SECTION
+                    || global.name().contains("dynamic_shared")
+            });
+            shared
+        });
+    let site = |moved: Vec<Value>| {
+        let mut site = Site {
+            moved,
+            inputs: Vec::new(),
+            locals: Vec::new(),
+        };
+        let mut pending: Vec<Value> = site
+            .moved
+            .iter()
+            .flat_map(|instruction| instruction.operands())
+            .collect();
+        while let Some(value) = pending.pop() {
+            if value.is(Opcode::LLVMAlloca) {
+                let local = (value, is_written_by_lane(value, &all_moved)?);
+                site.locals
+                    .extend((!site.locals.contains(&local)).then_some(local));
+            } else if is_local(value) {
+                pending.extend(value.operands());
+            } else if (value.is_instruction() || value.is_argument())
+                && !site.inputs.contains(&value)
+            {
+                site.inputs.push(value);
+            }
+        }
+        let borrows = site
+            .inputs
+            .iter()
+            .any(|input| input.ty().is_pointer() && !is_choice_of_constants(*input))
+            || site
+                .moved
+                .iter()
+                .flat_map(|moved| moved.operands())
+                .any(|operand| is_shared_address(module, operand));
+        (words(module, &site) <= DEFERRED_WORDS && !(uses_shared && borrows)).then_some(site)
+    };
+    moved.into_iter().map(site).collect()
+}
+
+fn is_shared_address(module: &Module<'_>, value: Value) -> bool {
+    value.is_constant()
+        && value
+            .as_address(module.layout())
+            .is_some_and(|(global, _)| global.section() == symbols::SHARED_SECTION)
+}
+
+/// LLVM merges similar panics, and then chooses between their locations.
+fn is_choice_of_constants(value: Value) -> bool {
+    value.is(Opcode::LLVMPHI)
+        && value
+            .operands()
+            .iter()
+            .all(|choice| choice.is_global() && choice.section().is_empty())
+}
+
+/// The panic, and the writes to locals that come before it in its block.
+fn movable_with(panic: Value) -> Option<Vec<Value>> {
+    let mut moved: Vec<Value> = Vec::new();
+    for instruction in panic
+        .block()
+        .instructions()
+        .into_iter()
+        .take_while(|&instruction| instruction != panic)
+    {
+        let is_write = match instruction.opcode()? {
+            Opcode::LLVMStore => is_local(instruction.operand(1)),
+            _ if analysis::is_intrinsic(instruction, "llvm.lifetime.") => true,
+            _ if analysis::is_intrinsic(instruction, "llvm.mem") => {
+                is_local(instruction.operand(0))
+                    && (is_local(instruction.operand(1)) || instruction.operand(1).is_constant())
+            }
+            _ => false,
+        };
+        if is_write {
+            moved.push(instruction);
+        } else if !moved.is_empty()
+            && !instruction.is(Opcode::LLVMGetElementPtr)
+            && instruction.operands().into_iter().any(is_local)
+        {
+            return None;
+        }
+    }
+    moved.push(panic);
+    Some(moved)
+}
+
+/// Whether the lane itself writes a local. None if it lets the address go anywhere, since a copy of
+/// some other local could then point to this one.
+fn is_written_by_lane(address: Value, moved: &HashSet<Value>) -> Option<bool> {
+    address
+        .users()
+        .into_iter()
+        .filter(|user| !moved.contains(user))
+        .try_fold(false, |written, user| {
+            Some(
+                written
+                    | match user.opcode()? {
+                        Opcode::LLVMGetElementPtr => is_written_by_lane(user, moved)?,
+                        Opcode::LLVMLoad => false,
+                        Opcode::LLVMStore if user.operand(0) != address => true,
+                        _ if analysis::is_intrinsic(user, "llvm.lifetime.") => false,
+                        _ if analysis::is_intrinsic(user, "llvm.mem") => true,
+                        _ => return None,
+                    },
+            )
+        })
+}
+
+fn local_bytes(module: &Module<'_>, local: Value) -> u64 {
+    module.layout().size(local.allocated_type())
+}
+
+fn words(module: &Module<'_>, site: &Site) -> usize {
+    let scalars = site
+        .inputs
+        .iter()
+        .flat_map(|input| wire::types(module.context, input.ty()))
+        .map(|ty| module.layout().size(ty));
+    let copies = site
+        .locals
+        .iter()
+        .filter(|(_, written)| *written)
+        .map(|&(local, _)| local_bytes(module, local));
+    scalars
+        .chain(copies)
+        .map(|bytes| bytes.div_ceil(8) as usize)
+        .sum()
+}
+
+/// Hands out the words of the record in order.
+fn cursor<'a>(builder: &'a Builder<'_>, record: Value) -> impl FnMut(u64) -> Value + 'a {
+    let mut offset: u64 = 0;
+    move |bytes| {
+        let place = builder.offset(record, offset as i64);
+        offset += bytes.next_multiple_of(8);
+        place
+    }
+}
+
+/// Builds the function that runs the panic from a record.
+fn outline(module: &Module<'_>, body: Value, site: &Site) -> Value {
+    let (context, builder) = (module.context, module.builder());
+    let name = format!(
+        "deferred_{}",
+        body.name().trim_start_matches(symbols::PREFIX)
+    );
+    let function = module.add_function(&name, context.void().function(&[context.pointer()]));
+    function.set_tag(symbols::CRATE, &symbols::crate_of(body));
+    builder.at_end(function.append_block());
+    let mut next = cursor(&builder, function.parameters()[0]);
+    let mut copies: HashMap<Value, Value> = HashMap::new();
+    for &input in &site.inputs {
+        let scalars: Vec<Value> = wire::types(context, input.ty())
+            .into_iter()
+            .map(|ty| builder.load(ty, next(module.layout().size(ty))))
+            .collect();
+        copies.insert(
+            input,
+            wire::unflatten(context, &builder, input.ty(), &mut scalars.into_iter()),
+        );
+    }
+    for &(local, written) in &site.locals {
+        let (copy, bytes) = (
+            builder.insert(local.duplicate()),
+            local_bytes(module, local),
+        );
+        if written {
+            builder.copy(copy, next(bytes), bytes, local.alignment().min(8));
+        }
+        copies.insert(local, copy);
+    }
+    for &instruction in site
+        .moved
+        .iter()
+        .filter(|&&instruction| !analysis::is_intrinsic(instruction, "llvm.lifetime."))
+    {
+        duplicate(&builder, instruction, &mut copies);
+    }
+    builder.unreachable();
+    function
+}
+
+fn duplicate(builder: &Builder<'_>, value: Value, copies: &mut HashMap<Value, Value>) -> Value {
+    if let Some(&copy) = copies.get(&value) {
+        return copy;
+    }
+    if !value.is_instruction() {
+        return value;
+    }
+    let copy = value.duplicate();
+    for (operand, index) in value.operands().into_iter().zip(0..) {
+        copy.set_operand(index, duplicate(builder, operand, copies));
+    }
+    copies.insert(value, copy);
+    builder.insert(copy)
+}
+
+/// Makes the lane fill the record and return.
+fn replace(module: &Module<'_>, site: &Site, deferred: Value, record: Value) {
+    let builder = module.builder();
+    let block = site.moved[0].block();
+    let body = block.function();
+    let status = *body.parameters().last().expect("a body takes the status");
+    let (first, leave) = (body.append_block(), body.append_block());
+    let panic = site.moved[site.moved.len() - 1];
+    let rest: Vec<Value> =
+        std::iter::successors(panic.next(), |instruction| instruction.next()).collect();
+    let is_first = builder.before(panic).call(record, &[status, deferred]);
+    is_first.add("alwaysinline");
+    builder.branch(is_first, first, leave);
+    rest.into_iter()
+        .rev()
+        .chain(site.moved.iter().copied())
+        .for_each(Value::erase);
+
+    builder.at_end(first);
+    let mut next = cursor(&builder, status);
+    for scalar in site
+        .inputs
+        .iter()
+        .flat_map(|&input| wire::flatten(module.context, &builder, input))
+    {
+        builder.store(scalar, next(module.layout().size(scalar.ty())));
+    }
+    for &(local, _) in site.locals.iter().filter(|(_, written)| *written) {
+        let bytes = local_bytes(module, local);
+        builder.copy(next(bytes), local, bytes, local.alignment().min(8));
+    }
+    builder.jump(leave);
+    builder.at_end(leave).ret(None);
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::llvm::Machine;
+    use crate::testing::{after, body};
+
+    fn deferred(work: &str) -> String {
+        let source = format!(
+            r#"define i1 @__gpustd_defer_panic(ptr %s, ptr %f) {{ %g = getelementptr i8, ptr %s, i64 192 store ptr %f, ptr %g ret i1 true }}
+               define void @assert_failed(ptr %arguments) noreturn "gpustd-crate"="core" {{ call void %arguments() unreachable }}
+               define void @k(i32 %n, ptr %callback, ptr %status) {{
+                 %left = alloca i32
+                 %arguments = alloca ptr
+                 store i32 %n, ptr %left
+                 {work}
+                 %bad = icmp eq i32 %n, 0
+                 br i1 %bad, label %fail, label %done
+               fail:
+                 store ptr %left, ptr %arguments
+                 call void @assert_failed(ptr %arguments)
+                 unreachable
+               done:
+                 ret void
+               }}"#
+        );
+        after(&source, |module| {
+            super::run(module, &Machine::gpu(), module.function("k").unwrap()).unwrap()
+        })
+    }
+
+    #[test]
+    fn a_kernel_that_only_computes_loses_its_calls_and_locals() {
+        let text = deferred("");
+        assert!(!body(&text, "k").contains("call ") && !body(&text, "k").contains("alloca"));
+        assert!(body(&text, "deferred_k").contains("@assert_failed"));
+    }
+
+    #[test]
+    fn a_kernel_that_needs_std_keeps_its_panics() {
+        assert!(body(&deferred("call void %callback()"), "k").contains("@assert_failed"));
+    }
+}

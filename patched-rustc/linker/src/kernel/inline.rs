@@ -1,0 +1,142 @@
+//! Inlines and optimises kernels as nvcc would. The rest of a program is inlined sparingly, to keep
+//! its assembly time down.
+
+use std::collections::{HashMap, HashSet};
+
+use crate::llvm::{Block, Machine, Module, Opcode, Value};
+use crate::{analysis, symbols};
+
+/// A kernel is one part, and ptxas takes about a second for this many instructions.
+const BUDGET: usize = 6000;
+/// The depth of calls that is inlined.
+const ROUNDS: usize = 24;
+
+const SIMPLIFY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
+
+const OPTIMISE: &str = "correlated-propagation,reassociate,\
+    loop-mssa(loop-instsimplify,loop-simplifycfg,licm,loop-rotate,licm,simple-loop-unswitch),simplifycfg,\
+    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,sccp,bdce,\
+    instcombine<no-verify-fixpoint>,correlated-propagation,constraint-elimination,memcpyopt,dse,loop-mssa(licm),adce,simplifycfg,\
+    loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,simplifycfg";
+
+pub fn run(module: &Module<'_>, machine: &Machine, bodies: &[Value]) {
+    let mut sizes: HashMap<Value, usize> = HashMap::new();
+    let mut open: Vec<Value> = bodies.to_vec();
+    for _ in 0..ROUNDS {
+        open.retain(|&body| {
+            module.run(SIMPLIFY, Some(machine), Some(body));
+            mark_calls(body, &mut sizes)
+        });
+        if open.is_empty() {
+            break;
+        }
+        module.run("always-inline", Some(machine), None);
+    }
+    for &body in bodies {
+        optimise(module, machine, body);
+    }
+}
+
+pub fn optimise(module: &Module<'_>, machine: &Machine, body: Value) {
+    module.run(&format!("{SIMPLIFY},{OPTIMISE}"), Some(machine), Some(body));
+}
+
+/// Chooses the calls to inline in this round, the smallest first. Returns whether there are any.
+fn mark_calls(body: Value, sizes: &mut HashMap<Value, usize>) -> bool {
+    let returning = returning_blocks(body);
+    let mut candidates: Vec<(usize, Value)> = Vec::new();
+    for call in analysis::calls_in(body) {
+        let Some(callee) = analysis::defined_callee(call) else {
+            continue;
+        };
+        let size = *sizes
+            .entry(callee)
+            .or_insert_with(|| callee.instructions().len());
+        // Even a panic's path takes small callees, so that its arguments are in plain view.
+        let is_wanted = if returning.contains(&call.block()) {
+            !callee.has("cold")
+        } else {
+            size < 40 && !callee.has("noreturn")
+        };
+        let is_allowed = !callee.has("noinline")
+            && !call.has("noinline")
+            && !call.has("alwaysinline")
+            && !symbols::is_runtime(callee);
+        if is_wanted
+            && is_allowed
+            && !symbols::is_builtin(callee)
+            && !analysis::callers(callee)
+                .iter()
+                .any(|call| call.function() == callee)
+        {
+            candidates.push((size, call));
+        }
+    }
+    candidates.sort_by_key(|&(size, _)| size);
+    let mut total = body.instructions().len();
+    candidates.retain(|&(size, _)| {
+        total += size;
+        total <= BUDGET || size <= 8
+    });
+    candidates
+        .iter()
+        .for_each(|(_, call)| call.add("alwaysinline"));
+    !candidates.is_empty()
+}
+
+/// The blocks that are not bound for a panic.
+fn returning_blocks(function: Value) -> HashSet<Block> {
+    let blocks = function.blocks();
+    let mut returning: HashSet<Block> = blocks.iter().copied().collect();
+    loop {
+        let before = returning.len();
+        for &block in blocks.iter().rev() {
+            let end = block.terminator();
+            if !end.is(Opcode::LLVMRet)
+                && !end
+                    .successors()
+                    .iter()
+                    .any(|successor| returning.contains(successor))
+            {
+                returning.remove(&block);
+            }
+        }
+        if returning.len() == before {
+            return returning;
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::llvm::Machine;
+    use crate::testing::{after, body};
+
+    #[test]
+    fn nested_calls_are_inlined_but_not_recursion_or_panics() {
+        let text = after(
+            "define void @inner(ptr %p) { store i32 7, ptr %p ret void }
+             define void @outer(ptr %p) { call void @inner(ptr %p) ret void }
+             define void @again(ptr %p) { store volatile i32 1, ptr %p call void @again(ptr %p) ret void }
+             define void @panic() noreturn { call void @llvm.trap() unreachable }
+             define void @k(ptr %p, i1 %bad) {
+               call void @outer(ptr %p)
+               call void @again(ptr %p)
+               br i1 %bad, label %fail, label %done
+             fail:
+               call void @panic()
+               unreachable
+             done:
+               ret void
+             }",
+            |module| super::run(module, &Machine::gpu(), &[module.function("k").unwrap()]),
+        );
+        let k = body(&text, "k");
+        assert!(
+            k.contains("store i32 7")
+                && k.contains("@again")
+                && k.contains("@panic")
+                && !k.contains("@outer")
+        );
+    }
+}

@@ -1,0 +1,169 @@
+//! Kernels. Each `extern "gpu-kernel"` function becomes a body, optimised by itself, inside an
+//! entry that gives it a context only if it needs one.
+
+mod defer;
+mod entry;
+mod inline;
+mod panics;
+
+pub use entry::add_entries;
+use gpustd_image::Parameter;
+
+use crate::llvm::{KERNEL_CONVENTION, Machine, Module, Type, Value};
+use crate::lower::{data_stack, names};
+use crate::{Error, analysis, symbols};
+
+/// Followed by a kernel's name, a static that holds the text of its Rust signature.
+const SIGNATURE_PREFIX: &str = "__gpustd_signature_";
+
+/// The runtime's functions that only images with kernels need.
+const SUPPORT: [&str; 6] = [
+    entry::ENTER,
+    entry::STACK,
+    entry::LEAVE,
+    entry::REPLAY,
+    defer::RECORD,
+    symbols::UNCAUGHT_PANIC,
+];
+
+pub fn is_support(name: &str) -> bool {
+    SUPPORT.contains(&name)
+}
+
+pub struct Kernel {
+    pub record: gpustd_image::Kernel,
+    /// Takes the entry's parameters, and the launch's status last.
+    body: Value,
+    /// For each parameter that is passed by value, the type and alignment of what it points to.
+    by_value: Vec<Option<(Type, u32)>>,
+}
+
+/// Turns kernels into bodies. `exported` are those that keep their names.
+pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, Error> {
+    let (mut functions, others): (Vec<Value>, Vec<Value>) = module
+        .definitions()
+        .into_iter()
+        .partition(|function| function.convention() == KERNEL_CONVENTION);
+    others
+        .into_iter()
+        .for_each(|function| data_stack::copy_by_value_parameters(module, function));
+    functions.sort_by_cached_key(|function| function.name());
+    let mut kernels: Vec<Kernel> = Vec::new();
+    for (function, number) in functions.into_iter().zip(1..) {
+        if let Some(call) = analysis::callers(function).first() {
+            return Err(Error::unsupported(
+                call.function(),
+                "a direct call to a kernel",
+            ));
+        }
+        function.replace_uses(
+            module
+                .context
+                .int(64)
+                .constant(number)
+                .constant_to_pointer(function.ty()),
+        );
+        let mut kernel = Kernel::new(module, function, exported.contains(&function));
+        if kernels
+            .iter()
+            .any(|other| other.record.symbol == kernel.record.symbol)
+        {
+            kernel.record.symbol += &format!("${number}");
+            kernel.body.set_name(&body_name(&kernel.record.symbol));
+        }
+        kernels.push(kernel);
+    }
+    let bodies: Vec<Value> = kernels.iter().map(|kernel| kernel.body).collect();
+    let machine = Machine::gpu();
+    inline::run(module, &machine, &bodies);
+    // Without std, a panic goes to the crate's own handler, which must run where the panic is.
+    if module.function(symbols::UNCAUGHT_PANIC).is_some() {
+        for body in bodies {
+            defer::run(module, &machine, body)?;
+        }
+    }
+    Ok(kernels)
+}
+
+impl Kernel {
+    fn new(module: &Module<'_>, function: Value, exported: bool) -> Self {
+        let (layout, name) = (module.layout(), function.name());
+        let types = function.content_type().parameters();
+        let by_value: Vec<_> = (0..types.len())
+            .map(|index| {
+                function.by_value(index).map(|ty| {
+                    (
+                        ty,
+                        function.parameter_alignment(index).max(layout.align(ty)),
+                    )
+                })
+            })
+            .collect();
+        let parameters = std::iter::zip(&types, &by_value).map(|(&ty, by_value)| {
+            let (ty, align) = by_value.unwrap_or((ty, layout.align(ty)));
+            Parameter {
+                size: layout.size(ty) as u32,
+                align,
+            }
+        });
+        let record = gpustd_image::Kernel {
+            symbol: if exported && names::is_valid_entry(&name) {
+                name.clone()
+            } else {
+                names::symbol(&name)
+            },
+            part: 0,
+            parameters: parameters.collect(),
+            signature: take_signature(module, &name),
+            needs_context: false,
+            name: if exported {
+                name
+            } else {
+                symbols::demangle(&name)
+            },
+        };
+
+        data_stack::copy_by_value_parameters(module, function);
+        panics::let_unwind(module, function);
+        let signature = module
+            .context
+            .void()
+            .function(&[types, vec![module.context.pointer()]].concat());
+        let body = module.add_function(&body_name(&record.symbol), signature);
+        body.set_tag(symbols::CRATE, &symbols::crate_of(function));
+        body.set_tag(symbols::KERNEL_BODY, "");
+        body.add("convergent");
+        body.set_personality(function.personality());
+        function.move_body_to(body);
+        for (index, (old, new)) in
+            std::iter::zip(function.parameters(), body.parameters()).enumerate()
+        {
+            old.replace_uses(new);
+            body.copy_parameter_attribute(function, index, "align");
+        }
+        function.delete();
+        Self {
+            record,
+            body,
+            by_value,
+        }
+    }
+}
+
+fn take_signature(module: &Module<'_>, kernel: &str) -> Option<String> {
+    let variable = module.variable(&format!("{SIGNATURE_PREFIX}{kernel}"))?;
+    let contents = variable.initialiser()?;
+    let bytes = if contents.has_members() {
+        contents.operand(0)
+    } else {
+        contents
+    }
+    .as_bytes()?;
+    variable.set_name("signature");
+    String::from_utf8(bytes).ok()
+}
+
+/// The symbol of the body of the kernel whose entry is `symbol`.
+pub fn body_name(symbol: &str) -> String {
+    format!("{}body_{symbol}", symbols::PREFIX)
+}

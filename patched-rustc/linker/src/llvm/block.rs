@@ -1,0 +1,45 @@
+//! Basic blocks.
+
+use llvm_sys::core::*;
+use llvm_sys::prelude::*;
+
+use super::{UNNAMED, Value, collect};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Block(pub(super) LLVMBasicBlockRef);
+
+impl Block {
+    fn as_value(self) -> Value {
+        Value(unsafe { LLVMBasicBlockAsValue(self.0) })
+    }
+
+    pub fn function(self) -> Value {
+        Value(unsafe { LLVMGetBasicBlockParent(self.0) })
+    }
+
+    pub fn instructions(self) -> Vec<Value> {
+        collect(
+            unsafe { LLVMGetFirstInstruction(self.0) },
+            LLVMGetNextInstruction,
+            Value,
+        )
+    }
+
+    pub fn first(self) -> Value {
+        Value(unsafe { LLVMGetFirstInstruction(self.0) })
+    }
+
+    pub fn terminator(self) -> Value {
+        Value(unsafe { LLVMGetBasicBlockTerminator(self.0) })
+    }
+
+    /// Makes an empty block just before this one, and sends this one's predecessors there.
+    pub(super) fn insert_before(self) -> Self {
+        let old = self.as_value();
+        let new = Self(unsafe { LLVMInsertBasicBlockInContext(old.context(), self.0, UNNAMED) });
+        old.users()
+            .into_iter()
+            .for_each(|branch| branch.replace_operand(old, new.as_value()));
+        new
+    }
+}

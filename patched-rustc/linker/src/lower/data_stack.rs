@@ -1,0 +1,255 @@
+//! Moves locals to a stack in global memory.
+//!
+//! A lane's own stack memory cannot be seen by other lanes and takes no atomics, and the runtime may
+//! move it aside during any call. So a local stays there only if its address goes nowhere at all.
+
+use std::collections::HashMap;
+
+use gpustd_hostcall_protocol::abi::{MAX_STACK_BYTES, RED_ZONE_BYTES};
+
+use super::frame_layout::{self, Slot};
+use super::{memory, placeholder};
+use crate::llvm::{Module, Opcode, Predicate, Value};
+use crate::{Error, analysis, symbols};
+
+/// The alignment of every frame.
+const FRAME_ALIGN: u64 = 16;
+
+pub fn run(module: &Module<'_>) -> Result<(), Error> {
+    let overflow = symbols::runtime(module, symbols::STACK_OVERFLOW)?;
+    let mut frames: HashMap<Value, u64> = HashMap::new();
+    for function in module.definitions() {
+        let slots = shared_slots(module, function);
+        if !slots.is_empty() {
+            frames.insert(function, place(module, function, &slots, overflow));
+        }
+    }
+    let mut depths: HashMap<Value, u64> = HashMap::new();
+    for function in module
+        .definitions()
+        .into_iter()
+        .filter(|&function| symbols::is_runtime(function))
+    {
+        if red_zone_use(function, &frames, &mut depths) > RED_ZONE_BYTES.into() {
+            return Err(Error::Internal(format!(
+                "{} may overrun the red zone",
+                symbols::describe(function)
+            )));
+        }
+    }
+    Ok(())
+}
+
+/// Gives each parameter that is passed by value a local copy, which is what the attribute means.
+pub fn copy_by_value_parameters(module: &Module<'_>, function: Value) {
+    let builder = module.builder();
+    for (index, parameter) in function.parameters().into_iter().enumerate() {
+        if let Some(ty) = function.by_value(index) {
+            let align = function.parameter_alignment(index);
+            let copy = builder
+                .at_start(function)
+                .alloca(ty)
+                .set_alignment(align.max(module.layout().align(ty)));
+            parameter.replace_uses(copy);
+            builder.copy(copy, parameter, module.layout().size(ty), align);
+            function.remove_from_parameter(index, "byval");
+        }
+    }
+}
+
+/// The locals that must move.
+fn shared_slots(module: &Module<'_>, function: Value) -> Vec<Slot> {
+    // The arithmetic routines pass addresses only to each other, and never reach a depth check.
+    if symbols::is_builtin(function) {
+        return Vec::new();
+    }
+    // Private memory is quicker, but comes out of the small hardware stack.
+    let mut private_bytes: u64 = if function.tag(symbols::KERNEL_BODY).is_some() {
+        1024
+    } else {
+        96
+    };
+    let mut slots: Vec<Slot> = Vec::new();
+    for local in function
+        .instructions()
+        .into_iter()
+        .filter(|instruction| instruction.is(Opcode::LLVMAlloca))
+    {
+        let size = module
+            .layout()
+            .size(local.allocated_type())
+            .saturating_mul(local.operand(0).as_int().unwrap_or(1) as u64);
+        let align = u64::from(local.alignment());
+        if size <= private_bytes
+            && align <= FRAME_ALIGN
+            && local.block() == function.entry()
+            && is_private(local)
+        {
+            private_bytes -= size;
+        } else {
+            slots.push(Slot { local, size, align });
+        }
+    }
+    slots
+}
+
+fn is_private(address: Value) -> bool {
+    address.users().into_iter().all(|user| match user.opcode() {
+        Some(Opcode::LLVMLoad) => !user.is_atomic(),
+        Some(Opcode::LLVMStore) => !user.is_atomic() && user.operand(0) != address,
+        Some(Opcode::LLVMGetElementPtr) => is_private(user),
+        Some(Opcode::LLVMICmp) => true,
+        Some(Opcode::LLVMCall) => {
+            analysis::is_intrinsic(user, "llvm.lifetime.")
+                || analysis::is_intrinsic(user, "llvm.mem")
+                // `black_box`.
+                || user.ty().is_void() && user.callee().assembly().is_some_and(|text| text.is_empty())
+                || memory::ALONE.contains(&user.callee().name().as_str()) && (!user.is_used() || !user.ty().is_pointer())
+        }
+        _ => false,
+    })
+}
+
+/// Returns the size of the frame.
+fn place(module: &Module<'_>, function: Value, slots: &[Slot], overflow: Value) -> u64 {
+    let (context, builder) = (module.context, module.builder());
+    let (offsets, extent) = frame_layout::assign(function, slots);
+    let align = slots
+        .iter()
+        .map(|slot| slot.align)
+        .fold(FRAME_ALIGN, u64::max);
+    // A frame that can never fit must still make the count go negative without wrapping.
+    let bytes = extent
+        .saturating_add(align - FRAME_ALIGN)
+        .min(MAX_STACK_BYTES + 16)
+        .next_multiple_of(FRAME_ALIGN);
+
+    let body = builder.prologue(function);
+    let mut frame = placeholder(
+        module,
+        &builder,
+        symbols::FRAME,
+        context.pointer(),
+        &[context.int(32).constant(bytes as i64)],
+    );
+    if align > FRAME_ALIGN {
+        let word = context.int(64);
+        let negated = builder.binary(
+            Opcode::LLVMSub,
+            word.zero(),
+            builder.cast(Opcode::LLVMPtrToInt, frame, word),
+        );
+        frame = builder.advance(
+            frame,
+            builder.binary(Opcode::LLVMAnd, negated, word.constant(align as i64 - 1)),
+        );
+    }
+    for (slot, offset) in slots.iter().zip(offsets) {
+        for marker in slot
+            .local
+            .users()
+            .into_iter()
+            .filter(|&user| analysis::is_intrinsic(user, "llvm.lifetime."))
+        {
+            marker.erase();
+        }
+        slot.local.replace(builder.offset(frame, offset as i64));
+    }
+    if symbols::is_runtime(function) {
+        builder.jump(body);
+    } else {
+        let (left, full) = (
+            placeholder(module, &builder, symbols::STACK_LEFT, context.int(32), &[]),
+            function.append_block(),
+        );
+        builder.branch_rarely(
+            builder.compare(Predicate::LLVMIntSLT, left, left.ty().zero()),
+            full,
+            body,
+        );
+        builder.at_end(full).call(overflow, &[]);
+        builder.unreachable();
+    }
+    bytes
+}
+
+/// The data stack that a call into the runtime may use, unchecked.
+fn red_zone_use(
+    function: Value,
+    frames: &HashMap<Value, u64>,
+    depths: &mut HashMap<Value, u64>,
+) -> u64 {
+    if let Some(&depth) = depths.get(&function) {
+        return depth;
+    }
+    // The only cycles are through the abort that replaces a panic, which has no frame.
+    depths.insert(function, 0);
+    let callees = analysis::calls_in(function)
+        .into_iter()
+        .filter_map(analysis::defined_callee)
+        .filter(|&callee| symbols::is_runtime(callee));
+    let depth = frames.get(&function).unwrap_or(&0)
+        + callees
+            .map(|callee| red_zone_use(callee, frames, depths))
+            .max()
+            .unwrap_or(0);
+    depths.insert(function, depth);
+    depth
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::testing::{after, body};
+
+    fn lowered(code: &str) -> String {
+        let source = format!(
+            "define void @__gpustd_stack_overflow() {{ ret void }}
+             declare void @sink(ptr captures(none))
+             define void @f(i64 %i) {{ {code} ret void }}"
+        );
+        body(&after(&source, |module| super::run(module).unwrap()), "f").to_owned()
+    }
+
+    #[test]
+    fn a_local_stays_private_only_if_its_address_goes_nowhere() {
+        let private = lowered(
+            "%a = alloca [4 x i32] %p = getelementptr i32, ptr %a, i64 %i store i32 1, ptr %p",
+        );
+        assert!(private.contains("alloca") && !private.contains("@__gpustd_frame"));
+        for code in [
+            "call void @sink(ptr %a)",
+            "atomicrmw add ptr %a, i32 1 monotonic",
+            "store atomic i32 1, ptr %a release, align 4",
+        ] {
+            let moved = lowered(&format!("%a = alloca i32 {code}"));
+            assert!(
+                !moved.contains("alloca") && moved.contains("@__gpustd_frame(i32 16)"),
+                "{code}"
+            );
+            assert!(moved.contains("@__gpustd_stack_overflow"));
+        }
+    }
+
+    #[test]
+    fn locals_share_room_only_if_never_live_together() {
+        let (start, end) = (
+            "call void @llvm.lifetime.start.p0",
+            "call void @llvm.lifetime.end.p0",
+        );
+        let locals = "%a = alloca [64 x i8] %b = alloca [64 x i8]";
+        let (first, second) = (
+            format!("{start}(ptr %a) call void @sink(ptr %a)"),
+            format!("{start}(ptr %b) call void @sink(ptr %b)"),
+        );
+        assert!(
+            lowered(&format!("{locals} {first} {end}(ptr %a) {second}")).contains("frame(i32 64)")
+        );
+        assert!(
+            lowered(&format!("{locals} {first} {second} {end}(ptr %a)")).contains("frame(i32 128)")
+        );
+        let looped = format!(
+            "{locals} br label %top top: {first} {end}(ptr %a) {second} br i1 undef, label %top, label %out out:"
+        );
+        assert!(lowered(&looped).contains("frame(i32 128)"));
+    }
+}

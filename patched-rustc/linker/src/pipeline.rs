@@ -1,0 +1,92 @@
+//! The order of the passes.
+
+use gpustd_hostcall_protocol::abi::BOOT_SYMBOL;
+use gpustd_image::{Image, Manifest};
+
+use crate::llvm::{Context, KERNEL_CONVENTION, Module, Value};
+use crate::lower::{self, program::Description};
+use crate::{Error, Options, emit, inputs, kernel, roots, split, symbols};
+
+pub fn build(options: &Options) -> Result<Image, Error> {
+    let context = Context::default();
+    context.discard_names(true);
+    let module = inputs::load(&context, options)?;
+    let mut manifest = lower(&module, options)?;
+    module.verify().map_err(Error::Internal)?;
+    let plan = split::plan(&module, &mut manifest);
+    let bitcode = module.bitcode();
+    // Freeing a large module piece by piece takes as long as a pass, and the process ends soon.
+    std::mem::forget(module);
+    std::mem::forget(context);
+    emit::image(manifest, &bitcode, &plan, options)
+}
+
+fn is_kernel(global: Value) -> bool {
+    global.is_function() && global.convention() == KERNEL_CONVENTION
+}
+
+/// Leaves a module that either device's code generator can compile.
+fn lower(module: &Module<'_>, options: &Options) -> Result<Manifest, Error> {
+    // Until the last pass has run, any of the runtime's exports may gain a caller.
+    let is_entry = |global: Value| {
+        let name = global.name();
+        name == "main" || name.starts_with(symbols::PREFIX)
+    };
+    let is_exported_kernel = |global: Value| {
+        is_kernel(global) && (!global.is_local() || options.exports.contains(&global.name()))
+    };
+    let may_be_called = |global: Value| {
+        is_entry(global)
+            || global.is_function() && !global.is_local() && symbols::is_builtin(global)
+    };
+
+    lower::unsupported::reject_constructors(module)?;
+    roots::drop_linker_hints(module);
+    let exported: Vec<Value> = module
+        .definitions()
+        .into_iter()
+        .filter(|&function| {
+            is_exported_kernel(function)
+                && !function.name().starts_with("_ZN")
+                && !function.name().starts_with("_R")
+        })
+        .collect();
+    roots::keep(module, |global| {
+        may_be_called(global) || exported.contains(&global)
+    });
+    module.run("always-inline", None, None);
+
+    let mut kernels = kernel::prepare(module, &exported)?;
+    lower::libcalls::run(module)?;
+    lower::memory::run(module)?;
+    lower::traps::run(module)?;
+    let is_needed = |global: Value| {
+        is_entry(global) && (!kernels.is_empty() || !kernel::is_support(&global.name()))
+    };
+    roots::keep(module, is_needed);
+    lower::unwind::prune(module);
+    roots::keep(module, is_needed);
+    lower::unsupported::run(module)?;
+
+    let locals = lower::thread_locals::run(module)?;
+    let description = Description::new(module, &locals);
+    lower::unwind::run(module);
+    lower::call_depth::run(module)?;
+    lower::data_stack::run(module)?;
+    kernel::add_entries(module, &mut kernels)?;
+    roots::keep(module, |global| {
+        is_kernel(global) || [BOOT_SYMBOL, symbols::INLINE_PTX].contains(&global.name().as_str())
+    });
+    lower::convention::run(module);
+    module.run("constmerge", None, None);
+    let fixups = lower::statics::run(module)?;
+    description.finish(module, fixups);
+    lower::names::run(module);
+
+    Ok(Manifest {
+        has_main: description.has_main,
+        stack_overhead: locals.stack_overhead(),
+        kernels: kernels.into_iter().map(|kernel| kernel.record).collect(),
+        ..Manifest::default()
+    })
+}

@@ -1,0 +1,131 @@
+; The GPU's primitives. These are linked in after lowering, so they follow the lowered calling
+; convention by hand.
+
+@__gpustd_dynamic_shared_memory = external addrspace(3) global [0 x i8], align 16
+
+define void @__gpustd_pause(i32 %nanoseconds) {
+  call void asm sideeffect "nanosleep.u32 $0;", "r"(i32 %nanoseconds)
+  ret void
+}
+
+define void @__gpustd_wait(ptr %word, i32 %expected, i32 %poll, i64 %limit) {
+  call void @__gpustd_pause(i32 %poll)
+  ret void
+}
+
+define void @__gpustd_wake(ptr %word, i32 %count) {
+  ret void
+}
+
+define i64 @__gpustd_clock() {
+  %now = call i64 asm sideeffect "mov.u64 $0, %globaltimer;", "=l"()
+  ret i64 %now
+}
+
+; The first 32 warps of every SM come first, since kernels that use std seldom have more.
+define i32 @__gpustd_resident_lane() {
+  %sm = call i32 @llvm.nvvm.read.ptx.sreg.smid()
+  %sms = call i32 @llvm.nvvm.read.ptx.sreg.nsmid()
+  %warp = call i32 @llvm.nvvm.read.ptx.sreg.warpid()
+  %lane = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
+  %half = lshr i32 %warp, 5
+  %earlier = mul i32 %half, %sms
+  %group = add i32 %earlier, %sm
+  %group.lanes = shl i32 %group, 10
+  %warp.low = and i32 %warp, 31
+  %warp.lanes = shl i32 %warp.low, 5
+  %first = or i32 %group.lanes, %warp.lanes
+  %index = or i32 %first, %lane
+  ret i32 %index
+}
+
+define ptr @__gpustd_dynamic_shared() {
+  ret ptr addrspacecast (ptr addrspace(3) @__gpustd_dynamic_shared_memory to ptr)
+}
+
+define void @__gpustd_trap() {
+  call void @llvm.trap()
+  unreachable
+}
+
+define i64 @__gpustd_system_load(ptr %word, i1 %acquire) {
+  br i1 %acquire, label %ordered, label %relaxed
+ordered:
+  %a = call i64 asm sideeffect "ld.acquire.sys.u64 $0, [$1];", "=l,l,~{memory}"(ptr %word)
+  ret i64 %a
+relaxed:
+  %b = call i64 asm sideeffect "ld.relaxed.sys.u64 $0, [$1];", "=l,l,~{memory}"(ptr %word)
+  ret i64 %b
+}
+
+define void @__gpustd_system_store(ptr %word, i64 %value, i1 %release) {
+  br i1 %release, label %ordered, label %relaxed
+ordered:
+  call void asm sideeffect "st.release.sys.u64 [$0], $1;", "l,l,~{memory}"(ptr %word, i64 %value)
+  ret void
+relaxed:
+  call void asm sideeffect "st.relaxed.sys.u64 [$0], $1;", "l,l,~{memory}"(ptr %word, i64 %value)
+  ret void
+}
+
+define i64 @__gpustd_call_stack_pointer() {
+  %pointer = call i32 asm sideeffect "stacksave.u32 $0;", "=r"()
+  %wide = zext i32 %pointer to i64
+  ret i64 %wide
+}
+
+define void @__gpustd_call_on(ptr %context, i32 %stack, ptr %entry, ptr %argument) {
+  call i32 %entry(ptr %context, i32 %stack, ptr %argument)
+  ret void
+}
+
+; Copies the hardware stack, this frame included, to %saved, runs the call from %top, and copies it
+; back. While the stack is away this function must keep its few values in registers. The copies are
+; calls so that ptxas cannot move this frame's own loads and stores across them.
+define void @__gpustd_call_with_room(ptr %context, i32 %stack, ptr %entry, ptr %argument, ptr %saved, i64 %top) noinline {
+  %bottom = call i32 asm sideeffect "stacksave.u32 $0;", "=r,~{memory}"()
+  %end = trunc i64 %top to i32
+  %copy = load volatile ptr, ptr @__gpustd_call_stack_copier
+  call void %copy(i32 %bottom, i32 %end, ptr %saved, i32 0)
+  call void asm sideeffect "stackrestore.u32 $0;", "r,~{memory}"(i32 %end)
+  call i32 %entry(ptr %context, i32 %stack, ptr %argument)
+  call void asm sideeffect "stackrestore.u32 $0;", "r,~{memory}"(i32 %bottom)
+  %again = load volatile ptr, ptr @__gpustd_call_stack_copier
+  call void %again(i32 %bottom, i32 %end, ptr %saved, i32 1)
+  ret void
+}
+
+; Called by address, because ptxas inlines what it can see.
+@__gpustd_call_stack_copier = internal global ptr @__gpustd_copy_call_stack
+
+define void @__gpustd_copy_call_stack(i32 %bottom, i32 %top, ptr %saved, i32 %restore) noinline {
+start:
+  %restoring = icmp ne i32 %restore, 0
+  %bytes = sub i32 %top, %bottom
+  %length = zext i32 %bytes to i64
+  %address = zext i32 %bottom to i64
+  %frames = inttoptr i64 %address to ptr addrspace(5)
+  br i1 %restoring, label %in, label %out
+out:
+  %o = phi i64 [ 0, %start ], [ %o.next, %out ]
+  %o.from = getelementptr i8, ptr addrspace(5) %frames, i64 %o
+  %o.to = getelementptr i8, ptr %saved, i64 %o
+  %o.word = load i64, ptr addrspace(5) %o.from
+  %o.global = addrspacecast ptr %o.to to ptr addrspace(1)
+  store i64 %o.word, ptr addrspace(1) %o.global
+  %o.next = add i64 %o, 8
+  %o.more = icmp ult i64 %o.next, %length
+  br i1 %o.more, label %out, label %done
+in:
+  %i = phi i64 [ 0, %start ], [ %i.next, %in ]
+  %i.from = getelementptr i8, ptr %saved, i64 %i
+  %i.to = getelementptr i8, ptr addrspace(5) %frames, i64 %i
+  %i.global = addrspacecast ptr %i.from to ptr addrspace(1)
+  %i.word = load i64, ptr addrspace(1) %i.global
+  store i64 %i.word, ptr addrspace(5) %i.to
+  %i.next = add i64 %i, 8
+  %i.more = icmp ult i64 %i.next, %length
+  br i1 %i.more, label %in, label %done
+done:
+  ret void
+}
