@@ -66,7 +66,7 @@ impl<'a, W: Word> Ring<'a, W> {
 
     /// Device: hands over a record whose body and port are written. The record's words were reserved
     /// by the caller and end at or before [`Self::limit`].
-    #[inline]
+    #[inline(always)]
     pub fn publish(&self, position: u64, record: Record) {
         // A release at system scope costs a trip over the bus, so only records with data pay it.
         let order = if record.has_data() {

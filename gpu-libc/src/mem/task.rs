@@ -129,18 +129,20 @@ unsafe fn move_units<T: Copy>(
     fetch: impl Fn(usize) -> T,
 ) {
     let offset = |index: usize| size_of::<T>() * if backward { count - 1 - index } else { index };
-    let mut done: usize = 0;
-    while done < count {
-        let index = |step: usize| done + step * team.size + team.rank;
+    for first in (0..count.div_ceil(BATCH * team.size)).map(|round| round * BATCH * team.size + team.rank) {
         // Past the end, the last unit is loaded again: a load under a branch would not overlap the others.
-        let batch: [T; BATCH] = [0, 1, 2, 3].map(|step| fetch(offset(index(step).min(count - 1))));
-        team.sync();
-        for (step, unit) in batch.into_iter().enumerate() {
-            if index(step) < count {
+        let get = |step: usize| fetch(offset((first + step * team.size).min(count - 1)));
+        let put = |step: usize, unit: T| {
+            if first + step * team.size < count {
                 // SAFETY: the unit lies in the destination.
-                unsafe { write(destination + offset(index(step)), unit) };
+                unsafe { write(destination + offset(first + step * team.size), unit) };
             }
-        }
-        done += BATCH * team.size;
+        };
+        let (a, b, c, d) = (get(0), get(1), get(2), get(3));
+        team.sync();
+        put(0, a);
+        put(1, b);
+        put(2, c);
+        put(3, d);
     }
 }

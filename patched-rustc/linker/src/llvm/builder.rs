@@ -117,6 +117,11 @@ impl<'c> Builder<'c> {
         self.call_as(function.content_type(), function, arguments)
     }
 
+    /// Invokes a function that takes no arguments.
+    pub fn invoke(&self, function: Value, normal: Block, pad: Block) {
+        unsafe { LLVMBuildInvoke2(self.raw, function.content_type().0, function.0, std::ptr::null_mut(), 0, normal.0, pad.0, UNNAMED) };
+    }
+
     /// Calls `callee` with the signature that the arguments and `result` imply.
     pub fn call_returning(&self, result: Type, callee: Value, arguments: &[Value]) -> Value {
         let parameters: Vec<Type> = arguments.iter().map(|argument| argument.ty()).collect();

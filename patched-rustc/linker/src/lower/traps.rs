@@ -23,10 +23,16 @@ pub fn run(module: &Module<'_>) -> Result<(), Error> {
         for call in analysis::calls_in(function) {
             let is_panic = analysis::defined_callee(call)
                 .is_some_and(|callee| callee.has("noreturn") && !symbols::is_runtime(callee));
-            if is_panic && call.is(Opcode::LLVMCall) {
-                builder.before(call).call(abort, &[]);
-                call.replace(call.ty().undefined());
+            if !is_panic {
+                continue;
             }
+            builder.before(call);
+            if call.is(Opcode::LLVMInvoke) {
+                builder.invoke(abort, call.successors()[0], call.successors()[1]);
+            } else {
+                builder.call(abort, &[]);
+            }
+            call.erase();
         }
     }
     Ok(())

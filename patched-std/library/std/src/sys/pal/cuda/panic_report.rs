@@ -1,7 +1,9 @@
 //! What the platform does about a panic, short of unwinding.
 
+use gpustd_libc::protocol::abi::LaunchStatus;
 use gpustd_libc::thread::{Lane, lane};
 
+use crate::any::Any;
 use crate::io::{self, Write};
 use crate::panic::Location;
 use crate::sys::stdio::Gather;
@@ -13,6 +15,32 @@ pub fn note_panic(location: &Location<'_>) {
     let location = unsafe { mem::transmute::<&Location<'_>, &'static Location<'static>>(location) };
     gpustd_libc::unwind::note_location(location);
     io::settle_stdout();
+}
+
+/// Ends a panic that has unwound out of a kernel. `status` is null unless it was the launch's first.
+#[unsafe(no_mangle)]
+unsafe fn __gpustd_uncaught_panic(exception: *mut u8, status: *mut LaunchStatus) {
+    // SAFETY: this is what `panic_unwind` raised, and nothing has caught it.
+    let payload = unsafe { Box::from_raw(exception.cast::<Box<dyn Any + Send>>()) };
+    crate::panicking::panic_count::decrease();
+    if status.is_null() {
+        return;
+    }
+    let message = match (payload.downcast_ref::<&str>(), payload.downcast_ref::<String>()) {
+        (Some(text), _) => text,
+        (_, Some(text)) => text.as_str(),
+        _ => "Box<dyn Any>",
+    };
+    // SAFETY: other lanes touch only `failed`.
+    unsafe {
+        let room = &mut (&mut (*status).text)[(*status).file_bytes as usize..];
+        let length = message.floor_char_boundary(room.len());
+        room[..length].copy_from_slice(&message.as_bytes()[..length]);
+        (*status).message_bytes = length as u32;
+        if (*status).keeps_payload != 0 {
+            (*status).payload = Box::into_raw(payload).expose_provenance() as u64;
+        }
+    }
 }
 
 /// What tells this thread from others of the same name.
