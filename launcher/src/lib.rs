@@ -22,10 +22,3 @@ pub use plan::Plan;
 pub use plan::Settings;
 pub use session::{Device, Session};
 pub use size::Size;
-pub fn stamp(what: &str) {
-    static S: std::sync::LazyLock<std::time::Instant> =
-        std::sync::LazyLock::new(std::time::Instant::now);
-    if std::env::var_os("GPUSTD_X_TIME").is_some() {
-        eprint!("{what}={} ", S.elapsed().as_millis());
-    }
-}

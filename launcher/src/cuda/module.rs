@@ -51,7 +51,6 @@ impl Module {
     pub fn load(context: &Arc<Context>, image: &Image) -> Result<Self, Error> {
         context.bind();
         let linker = Linker::new()?;
-        let shared = std::env::var_os("GPUSTD_X_SHARED").is_some();
         // The longest first, so that no core is left with one at the end.
         let mut order: Vec<usize> = (0..image.ptx.len()).collect();
         order.sort_by_key(|&index| std::cmp::Reverse(image.ptx[index].len()));
@@ -59,11 +58,7 @@ impl Module {
         let assemble = || -> Result<(), Error> {
             context.bind();
             while let Some(&index) = order.get(next.fetch_add(1, Relaxed)) {
-                if shared {
-                    linker.add(image, index)?
-                } else {
-                    Linker::new()?.add(image, index)?
-                }
+                linker.add(image, index)?;
             }
             Ok(())
         };
@@ -85,16 +80,10 @@ impl Module {
                     .try_for_each(|helper| helper.join().expect("assembling does not panic")),
             )
         })?;
-        crate::stamp("assembled");
-        if !shared {
-            (0..image.ptx.len()).try_for_each(|index| linker.add(image, index))?;
-        }
-        crate::stamp("added");
         let (mut cubin, mut bytes): (*mut c_void, usize) = (ptr::null_mut(), 0);
         // SAFETY: the cubin belongs to the linker, which outlives the load.
         unsafe {
             linker.check(sys::cuLinkComplete(linker.raw, &mut cubin, &mut bytes))?;
-            crate::stamp("linked");
             Ok(Self {
                 raw: get("load the program", |raw| sys::cuModuleLoadData(raw, cubin))?,
                 context: Arc::clone(context),

@@ -72,22 +72,18 @@ fn errno(result: CUresult) -> Result<(), Errno> {
 
 impl Program {
     pub fn load(context: &Arc<Context>, image: &Image, settings: &Settings) -> Result<Self, Error> {
-        crate::stamp("context");
         let units = context.info.multiprocessors;
         // The region is sized before the worker's occupancy is known, so for the most that it can be.
         let ports = (units * STD_LANES / 32).min(abi::MAX_THREADS);
         let (module, resources) = thread::scope(|scope| {
             let resources = scope.spawn(|| -> Result<_, Error> {
                 context.reserve_stacks()?;
-                crate::stamp("stacks");
                 let region = PinnedMemory::new(context, Region::bytes(ports))?;
-                crate::stamp("region");
                 let pools = (
                     streams(context, WORKER_STREAMS)?,
                     streams(context, LAUNCH_STREAMS)?,
                     streams(context, 1)?,
                 );
-                crate::stamp("streams");
                 Ok((region, pools, Transfers::new(context)?))
             });
             (
@@ -97,7 +93,6 @@ impl Program {
         });
         let ((region, (worker_streams, launch_streams, spare_streams), transfers), module) =
             (resources?, module?);
-        crate::stamp("loaded");
 
         let (init, worker) = (
             module.function(abi::INIT_KERNEL)?,
@@ -132,7 +127,6 @@ impl Program {
             par_lanes: units * PAR_LANES,
         };
         let plan = Plan::new(settings, &capacity, image.manifest.stack_overhead)?;
-        crate::stamp("functions");
         let arena =
             DeviceMemory::new(context, plan.arena_bytes()).map_err(|error| match error {
                 Error::GpuFull { option, .. } => Error::GpuFull {
@@ -145,7 +139,6 @@ impl Program {
                 },
                 other => other,
             })?;
-        crate::stamp("arena");
         // SAFETY: the memory is page-aligned, has room for more threads than this, and lives with the program.
         let device_region = unsafe {
             Region::new(
@@ -173,7 +166,6 @@ impl Program {
             }
             check(stream.synchronise(), ACTION)?;
         }
-        crate::stamp("initialised");
         let context = Arc::clone(context);
         Ok(Self {
             plan,

@@ -19,7 +19,6 @@ pub fn say(message: impl Display) {
 }
 
 pub fn finish(ending: Ending, plan: &Plan) -> ! {
-    gpustd_launcher::stamp("exit");
     match ending {
         Ending::Exit {
             mut code,

@@ -24,7 +24,6 @@ const LAUNCHER_FAILED: i32 = 125;
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 
 fn main() {
-    gpustd_launcher::stamp("start");
     let options = Options::try_parse().unwrap_or_else(|error| {
         let _ = error.print();
         std::process::exit(if error.use_stderr() {
@@ -100,21 +99,15 @@ fn run(options: &Options, path: &Path, image: &Image) -> Result<Infallible, Erro
     }
 }
 
-/// Opens the device with the driver set up for kernels that wait on the host, and then gives the
-/// program its own environment back.
+/// Hides `CUDA_LAUNCH_BLOCKING` from the driver, but not from the program: a launch that waited for
+/// its kernel would never return.
 fn open(choice: Option<DeviceChoice>) -> Result<Device, Error> {
-    let overrides = [
-        ("CUDA_LAUNCH_BLOCKING", "0"),
-        (
-            "CUDA_DEVICE_MAX_CONNECTIONS",
-            &*env::var("GPUSTD_X_CONN").unwrap_or("32".into()).leak(),
-        ),
-    ];
-    let originals = overrides.map(|(name, _)| (name, env::var_os(name)));
-    // SAFETY: there is no other thread yet.
-    overrides
-        .into_iter()
-        .for_each(|(name, value)| unsafe { env::set_var(name, value) });
+    const BLOCKING: &str = "CUDA_LAUNCH_BLOCKING";
+    let original = env::var_os(BLOCKING);
+    if original.is_some() {
+        // SAFETY: there is no other thread yet.
+        unsafe { env::remove_var(BLOCKING) };
+    }
     let device = match Device::open(choice.unwrap_or(DeviceChoice::Cuda(None))) {
         Err(error) if choice.is_none() && error.is_absence() => {
             ending::say("no NVIDIA GPU was found, so this runs on the cpu device");
@@ -122,11 +115,9 @@ fn open(choice: Option<DeviceChoice>) -> Result<Device, Error> {
         }
         opened => opened,
     };
-    for (name, original) in originals {
+    if let Some(value) = original {
         // SAFETY: the only other threads are the driver's, which are idle once its context is made.
-        unsafe {
-            original.map_or_else(|| env::remove_var(name), |value| env::set_var(name, value))
-        };
+        unsafe { env::set_var(BLOCKING, value) };
     }
     device
 }

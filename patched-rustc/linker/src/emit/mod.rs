@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use cache::Cache;
 use gpustd_image::{CpuCode, Image, Manifest};
 
-use crate::llvm::{Context, Linkage, Machine, Module};
+use crate::llvm::{Context, Linkage, Machine, Module, Value};
 use crate::split::Plan;
 use crate::{Error, Options, symbols};
 
@@ -101,18 +101,15 @@ fn compile(
 fn extract(program: &[u8], members: &HashSet<String>) -> Result<Vec<u8>, String> {
     let context = Context::default();
     let whole = Module::lazily(&context, program)?;
-    for global in whole
-        .globals()
-        .into_iter()
-        .filter(|global| !global.is_declaration() && !members.contains(&global.name()))
-    {
-        if global.is_function() {
-            global.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
-        } else {
-            global.set_initialiser(None);
-        }
+    let is_foreign = |global: &Value| !global.is_declaration() && !members.contains(&global.name());
+    for function in whole.functions().into_iter().filter(is_foreign) {
+        function.set_linkage(Linkage::LLVMAvailableExternallyLinkage);
     }
+    // This pass frees constants that nothing uses, though unread bodies may. So initialisers go after it.
     whole.run("elim-avail-extern", None, None);
+    for variable in whole.variables().into_iter().filter(is_foreign) {
+        variable.set_initialiser(None);
+    }
     let part = Module::empty(&context);
     part.absorb(whole)?;
     Ok(part.bitcode())

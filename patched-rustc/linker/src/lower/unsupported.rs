@@ -58,7 +58,9 @@ pub fn run(module: &Module<'_>) -> Result<(), Error> {
 }
 
 fn is_supplied(name: &str) -> bool {
-    DRIVER_FUNCTIONS.contains(&name)
+    // Unwinding is lowered without a personality, so a `no_std` crate need not have one.
+    name == "rust_eh_personality"
+        || DRIVER_FUNCTIONS.contains(&name)
         || [
             symbols::CONTEXT,
             symbols::STACK_LEFT,
