@@ -48,6 +48,9 @@ unsafe extern "C" {
     /// Lane 0's value, on all 32 lanes.
     #[link_name = "__gpustd_broadcast"]
     pub fn broadcast(value: u64) -> u64;
+    /// A relaxed `fetch_add`, which the lanes of a warp that come together make as one.
+    #[link_name = "__gpustd_add_together"]
+    pub safe fn add_together(word: &AtomicU64, amount: u64) -> u64;
     /// Stops the device. On a GPU this ruins the process's CUDA context.
     #[link_name = "__gpustd_trap"]
     pub safe fn trap() -> !;

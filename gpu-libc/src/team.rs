@@ -8,15 +8,21 @@ use crate::primitive;
 pub struct Team {
     pub rank: usize,
     pub size: usize,
+    /// Whether the members are one warp, which can wait for each other and so move overlapping ranges.
+    pub is_warp: bool,
 }
 
 impl Team {
-    pub const ALONE: Self = Self { rank: 0, size: 1 };
+    pub const ALONE: Self = Self {
+        rank: 0,
+        size: 1,
+        is_warp: false,
+    };
 
     /// Orders each member's earlier accesses before the others' later ones.
     #[inline(always)]
     pub fn sync(self) {
-        if self.size > 1 {
+        if self.is_warp {
             // SAFETY: all lanes of the warp run the same task.
             unsafe { primitive::warp_barrier() };
         }
@@ -77,6 +83,7 @@ unsafe fn meet(destination: usize, source: usize, length: usize) -> bool {
         task.run(Team {
             rank: primitive::lane_in_block() as usize,
             size: 32,
+            is_warp: true,
         });
         primitive::warp_barrier();
     }

@@ -51,6 +51,10 @@ pub const INIT_KERNEL: &str = "__gpustd_init";
 /// The kernel of which each block, one warp, runs threads. Its argument is a set of `WORKER_` flags.
 pub const WORKER_KERNEL: &str = "__gpustd_worker";
 
+/// The kernel that shares a large copy or fill, and the number by which the device launches it.
+pub const COPY_KERNEL: &str = "__gpustd_copy";
+pub const COPY_KERNEL_NUMBER: u32 = 0;
+
 /// The kernel that follows a failed launch, on one lane. Its arguments are that launch's status, twice.
 pub const REPLAY_KERNEL: &str = "__gpustd_replay";
 
@@ -129,6 +133,12 @@ pub struct Launch {
 
 /// Bit 0 of the first argument of `Op::Launch`: reply when the grid has ended, not when it is queued.
 pub const LAUNCH_WAIT: u64 = 1;
+
+/// Bit 1, with `LAUNCH_WAIT`: launch nothing, but wait for the stream in the second argument.
+pub const LAUNCH_JOIN: u64 = 2;
+
+/// A launch that is not waited for names one of this many streams in its second argument.
+pub const LAUNCH_STREAMS: usize = 4;
 
 /// Where a lane is in its grid.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::time::Duration;
 
-use gpustd_hostcall_protocol::abi::{Boot, Extent, LAUNCH_WAIT, Launch, WORKER_MAIN};
+use gpustd_hostcall_protocol::abi::{
+    Boot, COPY_KERNEL_NUMBER, Extent, LAUNCH_JOIN, LAUNCH_STREAMS, LAUNCH_WAIT, Launch, WORKER_MAIN,
+};
 use gpustd_hostcall_protocol::{Errno, Op, Region};
 use gpustd_hostcall_server::{Ending, Linux, Process, Server, Transfer};
 use gpustd_image::{Image, Kernel};
@@ -36,8 +38,10 @@ pub(crate) trait Loaded: Send + Sync + 'static {
     /// The region as the host addresses it.
     fn region(&self) -> Region;
     fn start_workers(&self, count: u32, flags: u32) -> Result<(), Errno>;
-    /// The launch has been checked. One that is not waited for may be dropped if the device is busy.
-    fn launch(&self, kernel: usize, launch: &Launch, wait: bool) -> Result<(), Errno>;
+    /// The launch has been checked. It is queued on `stream`, or waited for if that is None.
+    fn launch(&self, launch: &Launch, stream: Option<usize>) -> Result<(), Errno>;
+    /// Waits for the launches on `stream`.
+    fn join(&self, stream: usize) -> Result<(), Errno>;
     fn transfer(&self) -> Box<dyn Transfer + '_>;
     fn wake(&self, _reply: &AtomicU64) {}
     fn failure(&self) -> Option<Failure>;
@@ -107,19 +111,27 @@ struct Host {
 }
 
 impl Host {
-    fn launch(&self, input: &[u8], wait: bool) -> Result<(), Errno> {
+    fn launch(&self, [flags, stream, ..]: [u64; 4], input: &[u8]) -> Result<(), Errno> {
+        let stream = Some(stream as usize)
+            .filter(|&stream| stream < LAUNCH_STREAMS)
+            .ok_or(Errno::EINVAL)?;
+        if flags == LAUNCH_WAIT | LAUNCH_JOIN {
+            return self.loaded.join(stream);
+        }
         let bytes: &[u8; size_of::<Launch>()] = input.try_into().map_err(|_| Errno::EINVAL)?;
         // SAFETY: the sizes are equal, and any bits are a `Launch`.
         let launch: Launch = unsafe { bytes.as_ptr().cast::<Launch>().read_unaligned() };
         let index = (launch.kernel as usize).wrapping_sub(1);
-        let takes_pointer = self
-            .kernels
-            .get(index)
-            .is_some_and(|kernel| matches!(kernel.parameters[..], [one] if one.size == 8));
+        let takes_pointer = launch.kernel == COPY_KERNEL_NUMBER
+            || self
+                .kernels
+                .get(index)
+                .is_some_and(|kernel| matches!(kernel.parameters[..], [one] if one.size == 8));
         if !takes_pointer || !is_valid_shape(launch.grid, launch.block, launch.shared_bytes) {
             return Err(Errno::EINVAL);
         }
-        self.loaded.launch(index, &launch, wait)
+        self.loaded
+            .launch(&launch, (flags & LAUNCH_WAIT == 0).then_some(stream))
     }
 }
 
@@ -161,7 +173,7 @@ impl gpustd_hostcall_server::Device for Host {
             Op::StartWorkers if (1..=self.loaded.plan().max_threads.into()).contains(&args[0]) => {
                 self.loaded.start_workers(args[0] as u32, 0)
             }
-            Op::Launch => self.launch(input, args[0] & LAUNCH_WAIT != 0),
+            Op::Launch => self.launch(args, input),
             Op::User => Err(Errno::ENOSYS),
             _ => Err(Errno::EINVAL),
         }

@@ -141,11 +141,15 @@ unsafe extern "C" fn __gpustd_defer_panic(status: *mut LaunchStatus, panic: *con
     }
 }
 
+pub(super) fn end_cancellation(status: *mut LaunchStatus) {
+    let _ = CANCELLED.compare_exchange(status, ptr::null_mut(), Relaxed, Relaxed);
+}
+
 /// The body of `REPLAY_KERNEL`: finishes a failed launch, all of whose lanes have ended. Unwinds
 /// with the launch's panic if that was deferred.
 #[unsafe(no_mangle)]
 pub(super) unsafe fn __gpustd_replay_panic(status: *mut LaunchStatus) {
-    let _ = CANCELLED.compare_exchange(status, ptr::null_mut(), Relaxed, Relaxed);
+    end_cancellation(status);
     // SAFETY: `deferred` is the linker's function for these inputs.
     unsafe {
         if (*status).deferred != 0 {

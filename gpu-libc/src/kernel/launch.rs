@@ -33,10 +33,14 @@ impl Status {
     }
 
     /// Readies the status for a launch, without the cost of clearing its text.
+    ///
+    /// # Safety
+    ///
+    /// No launch is using it.
     #[inline]
-    pub fn reset(&mut self) {
+    pub unsafe fn reset(&self) {
         let status = self.as_ptr();
-        // SAFETY: the borrow is exclusive.
+        // SAFETY: the caller's promise.
         unsafe {
             (&raw mut (*status).failed).write(AtomicU32::new(0));
             (
@@ -55,6 +59,11 @@ impl Status {
     pub unsafe fn has_failed(&self) -> bool {
         // SAFETY: the caller's promise.
         unsafe { (*self.as_ptr()).failed.load(Relaxed) != 0 }
+    }
+
+    /// Ends the cancellation of a failed launch whose panic nobody wants.
+    pub(super) fn forget_panic(&self) {
+        super::lane::end_cancellation(self.as_ptr());
     }
 
     /// Unwinds with the launch's panic if that was deferred. Otherwise returns its payload, a
@@ -87,9 +96,14 @@ impl Status {
 /// The kernel takes one pointer, and may be run with `launch.argument` on every lane.
 /// `launch.status` is a reset [`Status`].
 pub unsafe fn launch_and_wait(launch: &Launch) -> Result<(), Errno> {
-    // SAFETY: the record has no padding.
-    let bytes = unsafe { slice::from_raw_parts(ptr::from_ref(launch).cast(), size_of::<Launch>()) };
-    hostcall::call(Op::Launch, [LAUNCH_WAIT, 0, 0, 0], bytes, &mut [])?;
+    request(launch, [LAUNCH_WAIT, 0, 0, 0])?;
     core::sync::atomic::fence(Acquire);
     Ok(())
+}
+
+#[inline]
+pub(super) fn request(launch: &Launch, args: [u64; 4]) -> Result<usize, Errno> {
+    // SAFETY: the record has no padding.
+    let bytes = unsafe { slice::from_raw_parts(ptr::from_ref(launch).cast(), size_of::<Launch>()) };
+    hostcall::call(Op::Launch, args, bytes, &mut [])
 }

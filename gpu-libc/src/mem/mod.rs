@@ -4,6 +4,7 @@
 //! aligned words, several at a time, and shift them into place. An aligned word that holds one byte
 //! of a buffer is always mapped, and bytes outside the buffer are shifted out unseen.
 
+mod grid;
 mod task;
 #[cfg(test)]
 mod tests;
@@ -21,7 +22,11 @@ unsafe fn perform(task: Task) {
     // SAFETY: the caller's promise.
     unsafe {
         if task.length >= TEAM_BYTES && team::is_present() {
-            team::run(task);
+            if task.length < grid::GRID_BYTES
+                || !grid::run(task.destination, task.source, task.length)
+            {
+                team::run(task);
+            }
         } else {
             perform_alone(task.destination, task.source, task.length);
         }

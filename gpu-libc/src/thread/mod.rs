@@ -7,6 +7,8 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use core::sync::atomic::{AtomicU32, AtomicU64};
 use core::time::Duration;
 
+pub(crate) use worker::crowds_device;
+
 use crate::boot::boot;
 use crate::context::{self, Context, Role};
 use crate::primitive::{self, Entry};

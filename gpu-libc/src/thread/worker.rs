@@ -66,6 +66,12 @@ pub fn reserve() -> Result<(), Errno> {
     }
 }
 
+/// Whether workers take most of the device.
+#[inline]
+pub fn crowds_device() -> bool {
+    !on_cpu() && split(POOL.load(Relaxed)).0 > 1024
+}
+
 /// Undoes [`reserve`], or notes that a thread has ended.
 pub fn unreserve() {
     POOL.fetch_sub(1, Relaxed);

@@ -1,8 +1,8 @@
 //! An image on the cpu device.
 
-use std::sync::Arc;
 use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::sync::atomic::{AtomicBool, AtomicU64};
+use std::sync::{Arc, Mutex};
 use std::{ptr, thread};
 
 use gpustd_hostcall_protocol::abi::{self, Boot, Launch};
@@ -35,6 +35,9 @@ pub(crate) struct Program {
     plan: Plan,
     boot: Boot,
     worker: Entry,
+    copy: Entry,
+    /// The last grid of each stream.
+    streams: [Mutex<Option<thread::JoinHandle<()>>>; abi::LAUNCH_STREAMS],
     kernels: Vec<Entry>,
     workers_started: AtomicU64,
     resources: Arc<Resources>,
@@ -66,6 +69,7 @@ impl Program {
             library.entry(abi::INIT_KERNEL)?,
             library.entry(abi::WORKER_KERNEL)?,
         );
+        let copy = library.entry(abi::COPY_KERNEL)?;
         let dispatch = (primitives::dispatch as *const ()).expose_provenance() as u64;
         // SAFETY: the mapping is page-aligned, has this size, and lives with the program.
         let boot = plan.boot(
@@ -89,6 +93,8 @@ impl Program {
             plan,
             boot,
             worker,
+            copy,
+            streams: Default::default(),
             kernels,
             workers_started: AtomicU64::new(0),
             resources,
@@ -139,12 +145,19 @@ impl Loaded for Program {
         Ok(())
     }
 
-    fn launch(&self, kernel: usize, launch: &Launch, wait: bool) -> Result<(), Errno> {
+    fn join(&self, stream: usize) -> Result<(), Errno> {
+        let last = self.streams[stream].lock().map_err(|_| Errno::EIO)?.take();
+        last.map_or(Ok(()), |grid| grid.join().map_err(|_| Errno::EIO))
+    }
+
+    fn launch(&self, launch: &Launch, stream: Option<usize>) -> Result<(), Errno> {
         let arguments = [launch.argument, launch.status]
             .map(|word| word.to_ne_bytes().to_vec())
             .to_vec();
         let grid = Grid {
-            entry: self.kernels[kernel],
+            entry: (launch.kernel as usize)
+                .checked_sub(1)
+                .map_or(self.copy, |index| self.kernels[index]),
             grid: launch.grid,
             block: launch.block,
             shared_bytes: launch.shared_bytes,
@@ -154,15 +167,17 @@ impl Loaded for Program {
         // SAFETY: the session checked that the kernel takes one pointer. This device runs the program in
         // our own process, so it is trusted with what that points to.
         let run = move || unsafe { grid.run(&resources.trapped) };
-        if wait {
+        let Some(stream) = stream else {
             run();
             return Ok(());
-        }
-        thread::Builder::new()
+        };
+        let grid = thread::Builder::new()
             .name("gpustd-grid".to_owned())
             .spawn(run)
-            .map(drop)
-            .map_err(|_| Errno::EAGAIN)
+            .map_err(|_| Errno::EAGAIN)?;
+        // The device reuses a stream only when the lanes of its last grid have all left.
+        *self.streams[stream].lock().map_err(|_| Errno::EIO)? = Some(grid);
+        Ok(())
     }
 
     fn transfer(&self) -> Box<dyn Transfer + '_> {

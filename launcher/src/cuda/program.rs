@@ -25,8 +25,6 @@ use crate::{Error, Failure, Settings, Size};
 /// pool, a few more then reach any number of threads.
 const TRANSIENT_GRIDS: usize = 12;
 const WORKER_STREAMS: usize = TRANSIENT_GRIDS + 12;
-/// Streams for launches that nobody waits for.
-const LAUNCH_STREAMS: usize = 4;
 /// The lanes of each multiprocessor that `par` uses. More would only crowd the caches.
 const PAR_LANES: u32 = 512;
 /// The most lanes that fit a multiprocessor's registers, at the 64 that code using std has.
@@ -36,10 +34,11 @@ pub(crate) struct Program {
     plan: Plan,
     boot: Boot,
     worker: Function,
+    copy: Function,
     kernels: Vec<Function>,
     /// A grid queued behind one that never ends would never start, so each has a stream to itself.
     worker_streams: Mutex<Vec<Stream>>,
-    launch_streams: Mutex<Vec<Stream>>,
+    launch_streams: Vec<Stream>,
     /// Streams for launches that are waited for, while they are not in use.
     spare_streams: Mutex<Vec<Stream>>,
     transfers: Transfers,
@@ -49,11 +48,8 @@ pub(crate) struct Program {
     context: Arc<Context>,
 }
 
-fn streams(context: &Arc<Context>, count: usize) -> Result<Mutex<Vec<Stream>>, Error> {
-    (0..count)
-        .map(|_| Stream::new(context))
-        .collect::<Result<_, _>>()
-        .map(Mutex::new)
+fn streams(context: &Arc<Context>, count: usize) -> Result<Vec<Stream>, Error> {
+    (0..count).map(|_| Stream::new(context)).collect()
 }
 
 fn pointer<T>(value: &T) -> *const c_void {
@@ -80,9 +76,9 @@ impl Program {
                 context.reserve_stacks()?;
                 let region = PinnedMemory::new(context, Region::bytes(ports))?;
                 let pools = (
-                    streams(context, WORKER_STREAMS)?,
-                    streams(context, LAUNCH_STREAMS)?,
-                    streams(context, 1)?,
+                    Mutex::new(streams(context, WORKER_STREAMS)?),
+                    streams(context, abi::LAUNCH_STREAMS)?,
+                    Mutex::new(streams(context, 1)?),
                 );
                 Ok((region, pools, Transfers::new(context)?))
             });
@@ -171,6 +167,7 @@ impl Program {
             plan,
             boot,
             worker,
+            copy: module.function(abi::COPY_KERNEL)?,
             kernels,
             worker_streams,
             launch_streams,
@@ -235,14 +232,21 @@ impl Loaded for Program {
         })
     }
 
-    fn launch(&self, kernel: usize, launch: &Launch, wait: bool) -> Result<(), Errno> {
+    fn join(&self, stream: usize) -> Result<(), Errno> {
+        errno(Self::wait_for(&self.launch_streams[stream]))
+    }
+
+    fn launch(&self, launch: &Launch, stream: Option<usize>) -> Result<(), Errno> {
+        let function = (launch.kernel as usize)
+            .checked_sub(1)
+            .map_or(self.copy, |index| self.kernels[index]);
         let arguments = [pointer(&launch.argument), pointer(&launch.status)];
         // SAFETY: the session checked that the kernel takes one pointer. What it does with that is the
         // program's own affair, on its own device.
         let start = |stream: &Stream| {
             errno(unsafe {
                 stream.launch(
-                    self.kernels[kernel],
+                    function,
                     launch.grid,
                     launch.block,
                     launch.shared_bytes,
@@ -250,15 +254,8 @@ impl Loaded for Program {
                 )
             })
         };
-        if !wait {
-            let mut streams = self.launch_streams.lock().map_err(|_| Errno::EIO)?;
-            streams.rotate_left(1);
-            return start(
-                streams
-                    .iter()
-                    .find(|stream| stream.query() == CUresult::CUDA_SUCCESS)
-                    .ok_or(Errno::EAGAIN)?,
-            );
+        if let Some(stream) = stream {
+            return start(&self.launch_streams[stream]);
         }
         let spare = self.spare_streams.lock().map_err(|_| Errno::EIO)?.pop();
         let stream =

@@ -54,7 +54,7 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<Manifest, Error> {
     roots::keep(module, |global| {
         may_be_called(global) || exported.contains(&global)
     });
-    module.run("always-inline", None, None);
+    lower::wrappers::run(module);
 
     let mut kernels = kernel::prepare(module, &exported)?;
     lower::libcalls::run(module)?;

@@ -1,6 +1,6 @@
 //! Builds the entry points: one around each kernel's body, and the runtime's own.
 
-use gpustd_hostcall_protocol::abi::{INIT_KERNEL, REPLAY_KERNEL, WORKER_KERNEL};
+use gpustd_hostcall_protocol::abi::{COPY_KERNEL, INIT_KERNEL, REPLAY_KERNEL, WORKER_KERNEL};
 
 use super::Kernel;
 use crate::llvm::{KERNEL_CONVENTION, Module, Value};
@@ -23,6 +23,7 @@ pub fn add_entries(module: &Module<'_>, kernels: &mut [Kernel]) -> Result<(), Er
     for (entry, body) in [
         (INIT_KERNEL, "__gpustd_initialise"),
         (WORKER_KERNEL, "__gpustd_work"),
+        (COPY_KERNEL, "__gpustd_share_copy"),
     ] {
         let body = without_context(body)?;
         call_plainly(module, declare(module, entry, body, &[]), body);

@@ -119,7 +119,18 @@ impl<'c> Builder<'c> {
 
     /// Invokes a function that takes no arguments.
     pub fn invoke(&self, function: Value, normal: Block, pad: Block) {
-        unsafe { LLVMBuildInvoke2(self.raw, function.content_type().0, function.0, std::ptr::null_mut(), 0, normal.0, pad.0, UNNAMED) };
+        unsafe {
+            LLVMBuildInvoke2(
+                self.raw,
+                function.content_type().0,
+                function.0,
+                std::ptr::null_mut(),
+                0,
+                normal.0,
+                pad.0,
+                UNNAMED,
+            )
+        };
     }
 
     /// Calls `callee` with the signature that the arguments and `result` imply.

@@ -14,6 +14,7 @@ pub mod traps;
 pub mod unsupported;
 pub mod unwind;
 pub mod wire;
+pub mod wrappers;
 
 use crate::llvm::{Builder, Module, Type, Value};
 

@@ -45,6 +45,11 @@ define i32 @__gpustd_resident_lane() {
   ret i32 %lane
 }
 
+define i64 @__gpustd_add_together(ptr %word, i64 %amount) {
+  %before = atomicrmw add ptr %word, i64 %amount monotonic
+  ret i64 %before
+}
+
 define ptr @__gpustd_dynamic_shared() {
   %address = call i64 @host(i32 4, i64 13, i64 0, i64 0, i64 0)
   %memory = inttoptr i64 %address to ptr

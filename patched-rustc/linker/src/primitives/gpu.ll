@@ -39,6 +39,34 @@ define i32 @__gpustd_resident_lane() {
   ret i32 %index
 }
 
+define i64 @__gpustd_add_together(ptr %word, i64 %amount) {
+  %before = call i64 asm sideeffect "{
+    .reg .b32 active, peers, below, count, rank, leader, low, high;
+    .reg .b64 wide, base;
+    .reg .pred leads;
+    activemask.b32 active;
+    match.any.sync.b64 peers, $2, active;
+    mov.u32 below, %lanemask_lt;
+    and.b32 below, below, peers;
+    popc.b32 rank, below;
+    popc.b32 count, peers;
+    brev.b32 leader, peers;
+    clz.b32 leader, leader;
+    setp.eq.u32 leads, rank, 0;
+    cvt.u64.u32 wide, count;
+    mul.lo.u64 wide, wide, $2;
+    mov.u64 base, 0;
+    @leads atom.relaxed.gpu.add.u64 base, [$1], wide;
+    mov.b64 {low, high}, base;
+    shfl.sync.idx.b32 low, low, leader, 31, peers;
+    shfl.sync.idx.b32 high, high, leader, 31, peers;
+    mov.b64 base, {low, high};
+    cvt.u64.u32 wide, rank;
+    mad.lo.u64 $0, wide, $2, base;
+  }", "=l,l,l,~{memory}"(ptr %word, i64 %amount) convergent
+  ret i64 %before
+}
+
 define ptr @__gpustd_dynamic_shared() {
   ret ptr addrspacecast (ptr addrspace(3) @__gpustd_dynamic_shared_memory to ptr)
 }
