@@ -1,0 +1,32 @@
+//! The functions that the linker defines for each device.
+//!
+//! A host build has them too, so that kernels are type-checked there. Nothing reaches them, because
+//! the host has no [`Lane`](super::Lane).
+
+macro_rules! primitives {
+    ($(fn $name:ident($($argument:ident: $type:ty),*) $(-> $result:ty)? = $symbol:literal;)*) => {
+        #[cfg(target_os = "cuda")]
+        unsafe extern "C" {
+            $(#[link_name = $symbol] pub fn $name($($argument: $type),*) $(-> $result)?;)*
+        }
+        $(
+            #[cfg(not(target_os = "cuda"))]
+            pub unsafe fn $name($(_: $type),*) $(-> $result)? {
+                unreachable!("only a kernel has lanes")
+            }
+        )*
+    };
+}
+
+primitives! {
+    fn register(which: u32) -> u32 = "__gpustd_register";
+    fn lane_in_block() -> u32 = "__gpustd_lane_in_block";
+    fn block_in_grid() -> u64 = "__gpustd_block_in_grid";
+    fn block_barrier() = "__gpustd_block_barrier";
+    fn warp_barrier() = "__gpustd_warp_barrier";
+    fn ballot(vote: bool) -> u32 = "__gpustd_ballot";
+    fn shuffle(value: u32, lane: u32) -> u32 = "__gpustd_shuffle";
+    fn shuffle_xor(value: u32, mask: u32) -> u32 = "__gpustd_shuffle_xor";
+    fn shuffle_down(value: u32, distance: u32) -> u32 = "__gpustd_shuffle_down";
+    fn shuffle_up(value: u32, distance: u32) -> u32 = "__gpustd_shuffle_up";
+}
