@@ -82,6 +82,7 @@ fn is_reachable(buffer: *const u8, length: usize) -> bool {
 
 /// Stages large buffers that lie in statics or in a kernel's arguments.
 #[cold]
+#[inline(never)]
 fn call_through_heap(
     op: Op,
     args: &[u64; 4],

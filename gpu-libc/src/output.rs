@@ -79,6 +79,7 @@ pub(crate) fn append(stream: Stream, text: &[u8]) {
     publish(ring::reserve(record.words()).0, record, text);
 }
 
+#[inline(always)]
 fn publish(position: u64, record: Record, text: &[u8]) {
     let ring = ring::view();
     // SAFETY: the record's words are reserved, and atomics may be written through a shared borrow.

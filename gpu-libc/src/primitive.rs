@@ -86,13 +86,13 @@ unsafe extern "Rust" {
 pub struct SystemWord(AtomicU64);
 
 impl Word for SystemWord {
-    #[inline]
+    #[inline(always)]
     fn get(&self, order: Ordering) -> u64 {
         // SAFETY: the word is borrowed and atomic.
         unsafe { system_load(&self.0, order != Ordering::Relaxed) }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set(&self, value: u64, order: Ordering) {
         // SAFETY: the word is borrowed and atomic.
         unsafe { system_store(&self.0, value, order != Ordering::Relaxed) }

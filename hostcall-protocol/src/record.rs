@@ -73,7 +73,7 @@ impl Record {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) const fn has_data(self) -> bool {
         matches!(
             self,
@@ -86,7 +86,7 @@ impl Record {
     }
 
     /// The header: the kind in bits 0 to 2, a flag in bit 3, then the kind's fields.
-    #[inline]
+    #[inline(always)]
     pub const fn encode(self) -> u64 {
         match self {
             Self::Call(Call {

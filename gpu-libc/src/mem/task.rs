@@ -129,9 +129,9 @@ unsafe fn move_units<T: Copy>(
     fetch: impl Fn(usize) -> T,
 ) {
     let offset = |index: usize| size_of::<T>() * if backward { count - 1 - index } else { index };
-    for first in
-        (0..count.div_ceil(BATCH * team.size)).map(|round| round * BATCH * team.size + team.rank)
-    {
+    let mut done: usize = 0;
+    while done < count {
+        let first = done + team.rank;
         // Past the end, the last unit is loaded again: a load under a branch would not overlap the others.
         let get = |step: usize| fetch(offset((first + step * team.size).min(count - 1)));
         let put = |step: usize, unit: T| {
@@ -146,5 +146,6 @@ unsafe fn move_units<T: Copy>(
         put(1, b);
         put(2, c);
         put(3, d);
+        done += BATCH * team.size;
     }
 }

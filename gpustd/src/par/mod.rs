@@ -1,0 +1,139 @@
+//! Running a closure on all of the GPU's lanes.
+//!
+//! The closure is ordinary safe Rust: it may borrow the caller's stack and heap and use all of std.
+//! In a native build the same calls run on the host's cores.
+//!
+//! ```
+//! use gpustd::par;
+//!
+//! let squares: Vec<u64> = par::map(0..1000_u64, |n| n * n);
+//! assert_eq!(par::reduce(&squares, |&square| square, |a, b| a + b), Some(332_833_500));
+//! ```
+//!
+//! # Order and progress
+//!
+//! Items run in any order, and any number of them at once, so one item must not wait for another. A
+//! call finishes however many threads are alive: if the device has no room for lanes, the caller does
+//! the work. A call from inside another runs on the lane that makes it.
+//!
+//! # Panics
+//!
+//! A panic in the closure cancels items that have not started, waits for those that have, and goes
+//! on in the caller. If several items panic, the caller gets one of the panics. Results that were
+//! already made are leaked.
+
+#[cfg_attr(target_os = "cuda", path = "on_device.rs")]
+#[cfg_attr(not(target_os = "cuda"), path = "on_host.rs")]
+mod engine;
+mod items;
+
+use std::vec::Vec;
+
+pub use items::{Chunks, ChunksMut, Items, ItemsMut, chunks, chunks_mut};
+use items::{Indexed, Places};
+
+/// Calls `body` with each item.
+///
+/// ```
+/// # use std::sync::atomic::{AtomicU32, Ordering::Relaxed};
+/// let even = AtomicU32::new(0);
+/// gpustd::par::for_each(0..10, |n| _ = even.fetch_add(u32::from(n % 2 == 0), Relaxed));
+/// assert_eq!(even.into_inner(), 5);
+/// ```
+#[inline]
+pub fn for_each<I: Items>(items: I, body: impl Fn(I::Item) + Sync) {
+    let items = items.into_indexed();
+    // SAFETY: the engine passes each index below the count once.
+    engine::run(items.count(), &move |index| {
+        body(unsafe { items.get(index) })
+    });
+}
+
+/// Calls `body` with the index of each element or chunk, and exclusive access to it.
+///
+/// ```
+/// let mut image = vec![0_u8; 6];
+/// gpustd::par::for_each_mut(gpustd::par::chunks_mut(&mut image, 2), |y, row| row.fill(y as u8));
+/// assert_eq!(image, [0, 0, 1, 1, 2, 2]);
+/// ```
+#[inline]
+pub fn for_each_mut<I: ItemsMut>(items: I, body: impl Fn(usize, I::Item) + Sync) {
+    let items = items.into_indexed();
+    // SAFETY: the engine passes each index below the count once.
+    engine::run(items.count(), &move |index| {
+        body(index, unsafe { items.get(index) })
+    });
+}
+
+/// The results of `body` for each item, in the items' order.
+#[inline]
+pub fn map<I: Items, T: Send>(items: I, body: impl Fn(I::Item) -> T + Sync) -> Vec<T> {
+    let items = items.into_indexed();
+    // SAFETY: `collect` passes each index below the count once.
+    collect(items.count(), move |index| {
+        body(unsafe { items.get(index) })
+    })
+}
+
+/// Combines the results of `body` for each item. None if there are no items.
+///
+/// `combine` must be associative, but need not be commutative: its left argument always comes from
+/// earlier items. The grouping depends on the number of items alone, so a sum of floats is the same
+/// on every device.
+#[inline]
+pub fn reduce<I: Items, T: Send>(
+    items: I,
+    body: impl Fn(I::Item) -> T + Sync,
+    combine: impl Fn(T, T) -> T + Sync,
+) -> Option<T> {
+    /// The most results of the first round. It gives each lane of a large GPU a few groups.
+    const GROUPS: usize = 1 << 18;
+    /// The results that are combined into one in each later round.
+    const FAN_IN: usize = 64;
+
+    let items = items.into_indexed();
+    // SAFETY: the groups are disjoint.
+    let mut results = fold_groups(
+        items.count(),
+        items.count().div_ceil(GROUPS),
+        |index| body(unsafe { items.get(index) }),
+        &combine,
+    );
+    while results.len() > FAN_IN {
+        let (count, places) = (results.len(), Places::new(results.as_mut_ptr()));
+        // SAFETY: the groups are disjoint, and the vector gives up its elements before they are read.
+        results = unsafe {
+            results.set_len(0);
+            fold_groups(count, FAN_IN, |index| places.at(index).read(), &combine)
+        };
+    }
+    results.into_iter().reduce(combine)
+}
+
+/// Combines each run of `size` values, calling `value` once with each index below `count`.
+#[inline]
+fn fold_groups<T: Send>(
+    count: usize,
+    size: usize,
+    value: impl Fn(usize) -> T + Sync,
+    combine: &(impl Fn(T, T) -> T + Sync),
+) -> Vec<T> {
+    collect(count.div_ceil(size.max(1)), move |group| {
+        let first = group * size;
+        (first + 1..first + size.min(count - first))
+            .fold(value(first), |left, index| combine(left, value(index)))
+    })
+}
+
+/// Calls `value` once with each index below `count`.
+#[inline]
+fn collect<T: Send>(count: usize, value: impl Fn(usize) -> T + Sync) -> Vec<T> {
+    let mut results: Vec<T> = Vec::with_capacity(count);
+    let places = Places::new(results.as_mut_ptr());
+    // SAFETY: the engine passes each index below the capacity once, and returns only if all returned.
+    unsafe {
+        engine::run(count, &move |index| places.at(index).write(value(index)));
+        results.set_len(count);
+    }
+    results
+}
