@@ -29,6 +29,6 @@ for package; do
     cmp -s "$built" "$installed" || { cp "$built" "$installed.new" && mv "$installed.new" "$installed"; }
 done
 ln -sfn "$toolchain" "$home/toolchain"
-for name in rustc rustdoc clippy-driver; do
+for name in rustc rustdoc clippy-driver cc; do
     ln -sfn ../bin/gpustd-rustc "$home/libexec/$name"
 done

@@ -33,6 +33,10 @@ pub fn for_gpu(home: &Home, verb: &str, args: &[OsString]) -> Result<Command, Er
             verb, "--target", TARGET, "--config", &linker, "--config", &runner,
         ])
         .args(args);
+    // Otherwise the cc crate would build C for the host, and the failure would come much later.
+    for language in ["CC", "CXX"] {
+        command.env(format!("{language}_{TARGET}"), home.c_compiler());
+    }
     Ok(command)
 }
 

@@ -50,6 +50,17 @@ impl Args {
             }
         })
     }
+
+    /// The first native library that `-l` asks to have linked statically.
+    pub fn static_library(&self) -> Option<&str> {
+        self.0.iter().enumerate().find_map(|(index, word)| {
+            let library = match word.to_str()?.strip_prefix("-l")? {
+                "" => self.0.get(index + 1)?.to_str()?,
+                attached => attached,
+            };
+            Some(library.strip_prefix("static")?.split_once('=')?.1)
+        })
+    }
 }
 
 /// The name and value of a codegen option. rustc takes `_` for `-` in names.

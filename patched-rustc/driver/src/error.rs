@@ -19,4 +19,12 @@ pub enum Error {
     Toolchain { path: PathBuf, source: io::Error },
     #[error("cannot read the argument file {}: {source}", .path.display())]
     ArgumentFile { path: PathBuf, source: io::Error },
+    #[error("cannot write an adjusted copy of a crate to {}: {source}", .path.display())]
+    Mirror { path: PathBuf, source: io::Error },
+    #[error("{culprit} needs {what}, and only Rust can be compiled for the GPU.\n  {remedy}")]
+    ForeignCode {
+        culprit: String,
+        what: String,
+        remedy: String,
+    },
 }

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::{Error, TARGET, Tool};
+use crate::{C_COMPILER, Error, TARGET, Tool};
 
 /// The folder that gpustd is installed in.
 #[derive(Clone, Debug)]
@@ -38,6 +38,11 @@ impl Home {
     /// The driver under the name that makes it stand in for `tool` in a cargo build.
     pub fn stand_in(&self, tool: Tool) -> PathBuf {
         self.0.join("libexec").join(tool.name())
+    }
+
+    /// The driver under the name of a C compiler, as which it explains that there is none.
+    pub fn c_compiler(&self) -> PathBuf {
+        self.0.join("libexec").join(C_COMPILER)
     }
 
     /// The pinned Rust toolchain.

@@ -8,12 +8,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use crate::args::{Args, codegen_option, joined};
-use crate::{Error, Home, TARGET, diagnose, settings};
+use crate::package::Package;
+use crate::{C_COMPILER, Error, Home, TARGET, adjust, diagnose, settings};
 
 /// A custom target needs an unstable compiler. Allowing only the features that GPU code needs keeps
 /// build scripts that probe for others from taking it for a nightly one.
-const ALLOWED_FEATURES: &str =
-    "-Zallow-features=abi_gpu_kernel,stdarch_nvptx,asm_experimental_arch";
+const ALLOWED_FEATURES: [&str; 3] = ["abi_gpu_kernel", "stdarch_nvptx", "asm_experimental_arch"];
 
 /// When set to 1, every unstable feature is allowed, as Rust's own test suites need.
 const ALL_FEATURES_VARIABLE: &str = "GPUSTD_ALL_FEATURES";
@@ -43,6 +43,7 @@ pub struct Invocation {
     tool: Tool,
     args: Vec<OsString>,
     for_gpu: bool,
+    package: Option<Package>,
 }
 
 impl Invocation {
@@ -52,6 +53,10 @@ impl Invocation {
     /// cargo and build scripts expect. Under any other name the GPU is the default.
     pub fn new(home: Home, program: &OsStr, given: Vec<OsString>) -> Result<Self, Error> {
         let name = Path::new(program).file_name().unwrap_or_default();
+        let package = Package::from_environment();
+        if name == C_COMPILER {
+            return Err(diagnose::foreign_code(package.as_ref(), "C or C++ code"));
+        }
         let tools = [Tool::Rustc, Tool::Rustdoc, Tool::Clippy];
         let stands_in = tools.into_iter().find(|tool| name == tool.name());
         let args = Args::parse(&given)?;
@@ -60,7 +65,7 @@ impl Invocation {
             None => stands_in.is_none() && !given.is_empty(),
         };
         let args = if for_gpu {
-            gpu_args(&home, args)
+            gpu_args(&home, args, package.as_ref())?
         } else {
             given
         };
@@ -69,6 +74,7 @@ impl Invocation {
             tool: stands_in.unwrap_or(Tool::Rustc),
             args,
             for_gpu,
+            package,
         })
     }
 
@@ -106,7 +112,9 @@ impl Invocation {
             seen.push_str(&String::from_utf8_lossy(&line));
         }
         let status = child.wait().map_err(failed)?;
-        if let Some(advice) = diagnose::advice(&self.home, status.code(), &seen) {
+        if let Some(advice) =
+            diagnose::advice(&self.home, self.package.as_ref(), status.code(), &seen)
+        {
             eprintln!("gpustd-rustc: {advice}");
         }
         let code = status
@@ -117,7 +125,20 @@ impl Invocation {
     }
 }
 
-fn gpu_args(home: &Home, args: Args) -> Vec<OsString> {
+fn gpu_args(
+    home: &Home,
+    mut args: Args,
+    package: Option<&Package>,
+) -> Result<Vec<OsString>, Error> {
+    if let Some(library) = args.static_library() {
+        let what = format!("the native library `{library}`");
+        return Err(diagnose::foreign_code(package, &what));
+    }
+    let mut features = ALLOWED_FEATURES.to_vec();
+    if let Some(package) = package {
+        features.extend(adjust::apply(package, &mut args)?);
+    }
+
     let mut added: Vec<OsString> = vec![
         "-Zunstable-options".into(),
         joined("-Clinker=", home.program("gpustd-link")),
@@ -131,7 +152,7 @@ fn gpu_args(home: &Home, args: Args) -> Vec<OsString> {
         added.push(joined("--sysroot=", home.sysroot()));
     }
     if env::var_os(ALL_FEATURES_VARIABLE).is_none_or(|value| value != "1") {
-        added.push(ALLOWED_FEATURES.into());
+        added.push(joined("-Zallow-features=", features.join(",")));
     }
     // The compiler writes to our pipe, so it cannot see the terminal for itself.
     let chosen = ["--color", "--json", "--error-format"]
@@ -147,7 +168,7 @@ fn gpu_args(home: &Home, args: Args) -> Vec<OsString> {
     });
     // Ours go last because clippy-driver expects the path of rustc first.
     words.extend(added);
-    words
+    Ok(words)
 }
 
 #[cfg(test)]

@@ -4,11 +4,13 @@
 //! It depends on no other gpustd crate, and on nothing slow to start: it runs once for each crate
 //! of a build.
 
+mod adjust;
 mod args;
 mod diagnose;
 mod error;
 mod home;
 mod invocation;
+mod package;
 mod settings;
 
 pub use error::Error;
@@ -17,6 +19,9 @@ pub use invocation::{Invocation, Tool};
 
 /// The name of the GPU target.
 pub const TARGET: &str = "nvptx64-nvidia-cuda-std";
+
+/// The name under which build scripts start the driver when they want C compiled for the GPU.
+const C_COMPILER: &str = "cc";
 
 /// The only Rust release that can read the installed libraries.
 pub const RUST_VERSION: &str = "1.95.0";

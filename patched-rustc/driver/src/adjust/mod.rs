@@ -1,0 +1,205 @@
+//! Applies the table of adjustments to one compilation.
+//!
+//! A crate whose files must change is compiled from a mirror in cargo's output folder, made of
+//! links to the files that stay. The package, the user's manifest and the lock file are only read.
+
+mod table;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Write};
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, SystemTime};
+use std::{fs, path};
+
+use table::{Adjustment, Change, TABLE};
+
+use crate::Error;
+use crate::args::{Args, codegen_option, joined};
+use crate::package::Package;
+
+/// The text of each changed file, by its path in the package.
+type Files = BTreeMap<&'static str, String>;
+
+/// Adjusts `args` if they compile the library of a package in the table. Returns the unstable
+/// features that the compiler must then allow.
+pub fn apply(package: &Package, args: &mut Args) -> Result<Vec<&'static str>, Error> {
+    let (Some(adjustment), Some(root), Some(out_dir)) = (
+        find(package, args),
+        crate_root(package, args),
+        args.value("--out-dir").map(PathBuf::from),
+    ) else {
+        return Ok(Vec::new());
+    };
+    let files = match changed_files(&package.folder, adjustment) {
+        Ok(files) => files,
+        Err(file) => {
+            eprintln!(
+                "warning: {package} is built without gpustd's adjustment, which does not fit its \
+                 {file}, so it may not act as on Linux.\n  Try `cargo update {}`.",
+                package.name
+            );
+            return Ok(Vec::new());
+        }
+    };
+    if !files.is_empty() {
+        // Each variant of a crate has its own suffix, so no two compilers share a mirror.
+        let suffix = args.0.iter().filter_map(|word| codegen_option(word));
+        let suffix = suffix.filter(|(name, _)| name == "extra-filename").last();
+        let name = format!("{}{}", package.name, suffix.unwrap_or_default().1);
+        let mirror = out_dir.join("adjusted").join(name);
+        make_mirror(&package.folder, &mirror, &files).map_err(|source| Error::Mirror {
+            path: mirror.clone(),
+            source,
+        })?;
+        args.0[root.0] = mirror.join(root.1).into();
+        let mut remap = joined("--remap-path-prefix=", &mirror);
+        remap.push(joined("=", &package.folder));
+        args.0.push(remap);
+    }
+
+    let mut features = Vec::new();
+    for change in adjustment.changes {
+        match change {
+            Change::Unix => args
+                .0
+                .extend(["--cfg=unix", "-Aexplicit_builtin_cfgs_in_flags"].map(OsString::from)),
+            Change::Feature(name) => {
+                args.0.push(format!("-Zcrate-attr=feature({name})").into());
+                features.push(*name);
+            }
+            _ => {}
+        }
+    }
+    Ok(features)
+}
+
+fn find(package: &Package, args: &Args) -> Option<&'static Adjustment> {
+    let fits = |versions: &&str| package.version.starts_with(versions);
+    TABLE
+        .iter()
+        .find(|row| row.package == package.name && row.versions.iter().any(fits))
+        .filter(|_| args.value("--crate-name") == Some(&package.name.replace('-', "_")))
+        .filter(|_| package.is_published())
+}
+
+/// The index of the argument that names the crate's root, and that file's path in the package.
+fn crate_root(package: &Package, args: &Args) -> Option<(usize, PathBuf)> {
+    args.0.iter().enumerate().find_map(|(index, word)| {
+        let path = path::absolute(word).ok()?;
+        let inside = path.strip_prefix(&package.folder).ok()?;
+        (path.extension()? == "rs" && path.is_file()).then(|| (index, inside.to_owned()))
+    })
+}
+
+/// Fails with the file that this release lacks, or has in another form.
+fn changed_files(folder: &Path, adjustment: &Adjustment) -> Result<Files, &'static str> {
+    let read = |file| fs::read_to_string(folder.join(file)).map_err(|_| file);
+    let mut files = Files::new();
+    for change in adjustment.changes {
+        let (file, text) = match *change {
+            Change::Write(file, text) => (file, text.to_owned()),
+            Change::Append(file, text) => (file, read(file)? + "\n" + text),
+            Change::Insert(file, before, new) => {
+                let mut text = read(file)?;
+                text.insert_str(text.find(before).ok_or(file)?, new);
+                (file, text)
+            }
+            Change::Unix | Change::Feature(_) => continue,
+        };
+        files.insert(file, text);
+    }
+    Ok(files)
+}
+
+fn make_mirror(package: &Path, mirror: &Path, files: &Files) -> io::Result<()> {
+    if mirror.exists() {
+        fs::remove_dir_all(mirror)?;
+    }
+    link_unchanged(package, mirror, Path::new(""), files)?;
+    for (name, text) in files {
+        let path = mirror.join(name);
+        fs::create_dir_all(path.parent().expect("a file is inside the mirror"))?;
+        // Never through a link: that would write to the package.
+        let mut file = fs::File::create_new(path)?;
+        file.write_all(text.as_bytes())?;
+        // cargo would build again if a source were newer than the start of this build.
+        file.set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(1))?;
+    }
+    Ok(())
+}
+
+/// Links to each entry of `folder` that holds no changed file, and descends into the others.
+fn link_unchanged(package: &Path, mirror: &Path, folder: &Path, files: &Files) -> io::Result<()> {
+    fs::create_dir_all(mirror.join(folder))?;
+    for entry in fs::read_dir(package.join(folder))? {
+        let path = folder.join(entry?.file_name());
+        if !files.keys().any(|file| Path::new(file).starts_with(&path)) {
+            symlink(package.join(&path), mirror.join(&path))?;
+        } else if package.join(&path).is_dir() {
+            link_unchanged(package, mirror, &path, files)?;
+        }
+    }
+    Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const LIB: &str = "if #[cfg(unix)] {\n} else if #[cfg(windows)] {\n}\n";
+
+    /// Adjusts a stand-in for getrandom 0.2 that has the given files.
+    fn adjust(files: &[(&str, &str)]) -> (tempfile::TempDir, Args, Vec<&'static str>) {
+        let dir = tempfile::tempdir().unwrap();
+        let folder = dir.path().join("the package");
+        fs::create_dir_all(folder.join("src")).unwrap();
+        for (name, text) in files {
+            fs::write(folder.join(name), text).unwrap();
+        }
+        let mut args = Args(vec![
+            "--crate-name=getrandom".into(),
+            folder.join("src/lib.rs").into(),
+            joined("--out-dir=", dir.path().join("out")),
+            "-Cextra-filename=-1".into(),
+        ]);
+        let package = Package {
+            name: "getrandom".into(),
+            version: "0.2.9".into(),
+            folder,
+            is_primary: false,
+        };
+        let features = apply(&package, &mut args).unwrap();
+        (dir, args, features)
+    }
+
+    #[test]
+    fn the_mirror_changes_and_the_package_does_not() {
+        let files = [
+            ("Cargo.toml.orig", ""),
+            ("src/lib.rs", LIB),
+            ("src/util.rs", "kept"),
+        ];
+        let (dir, args, features) = adjust(&files);
+        let read = |path| fs::read_to_string(dir.path().join(path)).unwrap();
+        let root = dir.path().join("out/adjusted/getrandom-1/src/lib.rs");
+        assert_eq!((&args.0[1], features), (&root.into(), vec!["random"]));
+        let adjusted = read("out/adjusted/getrandom-1/src/lib.rs");
+        assert!(adjusted.contains("cuda.rs") && adjusted.lines().count() == 3);
+        assert_eq!(read("out/adjusted/getrandom-1/src/util.rs"), "kept");
+        assert_eq!(read("the package/src/lib.rs"), LIB);
+        assert!(!dir.path().join("the package/src/cuda.rs").exists());
+    }
+
+    #[test]
+    fn a_crate_of_the_users_own_or_of_another_form_is_left_alone() {
+        for files in [
+            &[("src/lib.rs", LIB)][..],
+            &[("Cargo.toml.orig", ""), ("src/lib.rs", "")],
+        ] {
+            let (_dir, args, features) = adjust(files);
+            assert_eq!((args.0.len(), features.len()), (4, 0));
+        }
+    }
+}
