@@ -39,6 +39,8 @@ pub enum Error {
         "the image has no code for this machine's cpu device ({reason}); build it here, without --no-cpu"
     )]
     NoCpuCode { reason: String },
+    #[error("the cpu device cannot run PTX; choose a GPU, or use a kernel that gpustd built")]
+    PtxOnCpu,
     #[error("{option} must be from {least} to {most}")]
     OutOfRange {
         option: &'static str,

@@ -12,6 +12,7 @@ mod cuda;
 mod error;
 mod mapping;
 mod plan;
+pub mod queue;
 mod session;
 mod size;
 
@@ -20,5 +21,5 @@ pub use cuda::{GpuInfo, gpus};
 pub use error::{Error, Failure};
 pub use plan::Plan;
 pub use plan::Settings;
-pub use session::{Device, Session};
+pub use session::{Device, Session, UserCalls};
 pub use size::Size;

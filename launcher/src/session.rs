@@ -1,7 +1,7 @@
 //! One image, loaded on one device, with its server.
 
-use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use gpustd_hostcall_protocol::abi::{
@@ -12,6 +12,7 @@ use gpustd_hostcall_server::{Ending, Linux, Process, Server, Transfer};
 use gpustd_image::{Image, Kernel};
 
 use crate::plan::Plan;
+use crate::queue::Function;
 use crate::{DeviceChoice, Error, Failure, Settings, cpu, cuda};
 
 /// A device that is ready for images.
@@ -42,6 +43,8 @@ pub(crate) trait Loaded: Send + Sync + 'static {
     fn launch(&self, launch: &Launch, stream: Option<usize>) -> Result<(), Errno>;
     /// Waits for the launches on `stream`.
     fn join(&self, stream: usize) -> Result<(), Errno>;
+    /// One of the image's kernels or, for None, the one that follows a failed launch.
+    fn function(&self, kernel: Option<usize>) -> Option<Function>;
     fn transfer(&self) -> Box<dyn Transfer + '_>;
     fn wake(&self, _reply: &AtomicU64) {}
     fn failure(&self) -> Option<Failure>;
@@ -69,6 +72,7 @@ impl Session {
             loaded,
             kernels: image.manifest.kernels.clone(),
             on_end: Box::new(on_end),
+            user_calls: OnceLock::new(),
         });
         let server = Server::start(
             host.loaded.region(),
@@ -90,6 +94,21 @@ impl Session {
         })
     }
 
+    /// The kernel at this index of the manifest. It is valid while the session lives.
+    pub fn kernel(&self, index: usize) -> Option<Function> {
+        self.host.loaded.function(Some(index))
+    }
+
+    /// `abi::REPLAY_KERNEL`, which an image has if it has any kernel.
+    pub fn replay_kernel(&self) -> Option<Function> {
+        self.host.loaded.function(None)
+    }
+
+    /// Only the first handler counts.
+    pub fn serve_user_calls(&self, handler: UserCalls) {
+        self.host.user_calls.get_or_init(|| handler);
+    }
+
     /// What stopped the device, if something has.
     pub fn failure(&self) -> Option<Failure> {
         self.host.loaded.failure()
@@ -101,6 +120,9 @@ impl Session {
     }
 }
 
+/// Serves `Op::User`: takes the arguments and the input, and returns the bytes that it put in the output.
+pub type UserCalls = fn([u64; 4], &[u8], &mut [u8]) -> Result<usize, Errno>;
+
 type OnEnd = Box<dyn Fn(Ending, &Plan) + Send + Sync>;
 
 /// The server's view of a session.
@@ -108,6 +130,7 @@ struct Host {
     loaded: Box<dyn Loaded>,
     kernels: Vec<Kernel>,
     on_end: OnEnd,
+    user_calls: OnceLock<UserCalls>,
 }
 
 impl Host {
@@ -167,14 +190,14 @@ impl gpustd_hostcall_server::Device for Host {
         op: Op,
         args: [u64; 4],
         input: &[u8],
-        _output: &mut [u8],
+        output: &mut [u8],
     ) -> Result<usize, Errno> {
         match op {
             Op::StartWorkers if (1..=self.loaded.plan().max_threads.into()).contains(&args[0]) => {
                 self.loaded.start_workers(args[0] as u32, 0)
             }
             Op::Launch => self.launch(args, input),
-            Op::User => Err(Errno::ENOSYS),
+            Op::User => return self.user_calls.get().ok_or(Errno::ENOSYS)?(args, input, output),
             _ => Err(Errno::EINVAL),
         }
         .map(|()| 0)

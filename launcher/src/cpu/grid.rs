@@ -17,7 +17,7 @@ pub(super) fn runners() -> usize {
         .min(MAX_RUNNERS)
 }
 
-pub(super) struct Grid {
+pub(crate) struct Grid {
     pub entry: Entry,
     pub grid: [u32; 3],
     pub block: [u32; 3],

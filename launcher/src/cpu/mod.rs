@@ -5,9 +5,14 @@
 //! ordering or speed.
 
 mod block;
+mod faults;
 mod grid;
 mod library;
 mod primitives;
 mod program;
+mod queue;
 
-pub(crate) use program::Program;
+pub(crate) use grid::Grid;
+pub(crate) use library::Entry;
+pub(crate) use program::{Program, Resources};
+pub(crate) use queue::Queue;

@@ -45,14 +45,23 @@ impl Lane<'_> {
         CURRENT.set(ptr::from_ref(self).cast());
         // SAFETY: the caller's promise.
         unsafe { entry(arguments.as_ptr()) };
+        CURRENT.set(ptr::null());
     }
 
     /// Lets the block's other lanes run. None if there are none.
     fn give_way(&self, reason: Yield) -> Option<u64> {
-        let result = self.yielder?.suspend(reason);
+        let yielder = self.yielder?;
+        CURRENT.set(ptr::null());
+        let result = yielder.suspend(reason);
         CURRENT.set(ptr::from_ref(self).cast());
         Some(result)
     }
+}
+
+/// The flag that stops the device, if this thread is running the device's code.
+pub(super) fn current_trap_flag() -> Option<*const AtomicBool> {
+    // SAFETY: the pointer is null unless its lane is running.
+    unsafe { CURRENT.get().as_ref() }.map(|lane| ptr::from_ref(lane.trapped))
 }
 
 pub(super) fn futex(

@@ -24,8 +24,8 @@ const THREADS: u32 = 4096;
 const MEMORY_BYTES: u64 = 32 << 30;
 
 /// What running code needs, which each of its threads keeps alive.
-struct Resources {
-    trapped: AtomicBool,
+pub(crate) struct Resources {
+    pub trapped: AtomicBool,
     region: Mapping,
     _arena: Mapping,
     _library: Library,
@@ -39,6 +39,7 @@ pub(crate) struct Program {
     /// The last grid of each stream.
     streams: [Mutex<Option<thread::JoinHandle<()>>>; abi::LAUNCH_STREAMS],
     kernels: Vec<Entry>,
+    replay: Option<Entry>,
     workers_started: AtomicU64,
     resources: Arc<Resources>,
 }
@@ -52,6 +53,9 @@ impl Program {
             .iter()
             .map(|kernel| library.entry(&kernel.symbol))
             .collect::<Result<_, _>>()?;
+        let replay = (!kernels.is_empty())
+            .then(|| library.entry(abi::REPLAY_KERNEL))
+            .transpose()?;
         let capacity = Capacity {
             memory: MEMORY_BYTES,
             threads: THREADS,
@@ -96,6 +100,7 @@ impl Program {
             copy,
             streams: Default::default(),
             kernels,
+            replay,
             workers_started: AtomicU64::new(0),
             resources,
         })
@@ -178,6 +183,14 @@ impl Loaded for Program {
         // The device reuses a stream only when the lanes of its last grid have all left.
         *self.streams[stream].lock().map_err(|_| Errno::EIO)? = Some(grid);
         Ok(())
+    }
+
+    fn function(&self, kernel: Option<usize>) -> Option<crate::queue::Function> {
+        let entry = kernel.map_or(self.replay, |index| self.kernels.get(index).copied())?;
+        Some(crate::queue::Function::cpu(
+            entry,
+            Arc::clone(&self.resources),
+        ))
     }
 
     fn transfer(&self) -> Box<dyn Transfer + '_> {

@@ -17,7 +17,7 @@ pub(super) const CALL_STACK_BYTES: u32 = 5 << 10;
 
 pub struct Context {
     pub info: GpuInfo,
-    device: sys::CUdevice,
+    pub(super) device: sys::CUdevice,
     raw: sys::CUcontext,
 }
 
@@ -60,7 +60,7 @@ impl Context {
     }
 
     /// Makes this the calling thread's context. If that fails, so does the call that needed it.
-    pub(super) fn bind(&self) {
+    pub(crate) fn bind(&self) {
         // SAFETY: the context is retained.
         unsafe { sys::cuCtxSetCurrent(self.raw) };
     }

@@ -35,7 +35,7 @@ pub(super) fn initialise() -> Result<(), Error> {
     }
 }
 
-pub(super) fn describe(result: CUresult) -> String {
+pub(crate) fn describe(result: CUresult) -> String {
     let mut text: *const c_char = ptr::null();
     // SAFETY: the driver returns a static string, or leaves the pointer null.
     unsafe {
@@ -74,7 +74,7 @@ pub(super) fn get<T>(
 }
 
 /// The failure that an error from a running context stands for.
-pub(super) fn failure(result: CUresult) -> Failure {
+pub(crate) fn failure(result: CUresult) -> Failure {
     use CUresult::*;
     match result {
         CUDA_ERROR_LAUNCH_TIMEOUT => Failure::Watchdog,

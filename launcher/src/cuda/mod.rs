@@ -6,12 +6,20 @@
 
 mod context;
 mod driver;
+mod event;
 mod memory;
 mod module;
+mod pool;
 mod program;
 mod stream;
 mod transfers;
 
 pub use context::Context;
 pub use driver::{GpuInfo, gpus};
+pub(crate) use driver::{describe, failure};
+pub(crate) use event::Event;
+pub(crate) use memory::PinnedMemory;
+pub(crate) use module::{Function, Module};
+pub(crate) use pool::Pool;
 pub(crate) use program::Program;
+pub(crate) use stream::Stream;

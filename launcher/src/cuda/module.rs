@@ -91,6 +91,36 @@ impl Module {
         }
     }
 
+    /// Assembles PTX that needs no linking.
+    pub fn from_ptx(context: &Arc<Context>, text: &str) -> Result<Self, Error> {
+        context.bind();
+        let mut log = [0_u8; 4096];
+        let mut options = [
+            JitOption::CU_JIT_ERROR_LOG_BUFFER,
+            JitOption::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+        ];
+        let mut values: [*mut c_void; 2] = [
+            log.as_mut_ptr().cast(),
+            ptr::without_provenance_mut(log.len() - 1),
+        ];
+        let (mut raw, text) = (ptr::null_mut(), c_name(text));
+        // SAFETY: the text ends in a NUL, and there are two options, whose log outlives the call.
+        let result = unsafe {
+            sys::cuModuleLoadDataEx(
+                &mut raw,
+                text.as_ptr().cast(),
+                2,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
+            )
+        };
+        check_assembly(result, &log)?;
+        Ok(Self {
+            raw,
+            context: Arc::clone(context),
+        })
+    }
+
     /// Also loads the function, which the driver would otherwise do at its first launch.
     pub fn function(&self, name: &str) -> Result<Function, Error> {
         self.context.bind();
@@ -192,16 +222,20 @@ impl Linker {
     }
 
     fn check(&self, result: CUresult) -> Result<(), Error> {
-        if result == CUresult::CUDA_SUCCESS {
-            return Ok(());
-        }
-        let log = CStr::from_bytes_until_nul(&*self.log)
-            .unwrap_or_default()
-            .to_string_lossy();
-        Err(Error::Assembly {
-            log: format!("{}\n{}", describe(result), log.trim_end()),
-        })
+        check_assembly(result, &*self.log)
     }
+}
+
+fn check_assembly(result: CUresult, log: &[u8]) -> Result<(), Error> {
+    if result == CUresult::CUDA_SUCCESS {
+        return Ok(());
+    }
+    let log = CStr::from_bytes_until_nul(log)
+        .unwrap_or_default()
+        .to_string_lossy();
+    Err(Error::Assembly {
+        log: format!("{}\n{}", describe(result), log.trim_end()),
+    })
 }
 
 impl Drop for Linker {

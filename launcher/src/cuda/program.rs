@@ -36,6 +36,7 @@ pub(crate) struct Program {
     worker: Function,
     copy: Function,
     kernels: Vec<Function>,
+    replay: Option<Function>,
     /// A grid queued behind one that never ends would never start, so each has a stream to itself.
     worker_streams: Mutex<Vec<Stream>>,
     launch_streams: Vec<Stream>,
@@ -100,6 +101,9 @@ impl Program {
             .iter()
             .map(|kernel| module.function(&kernel.symbol))
             .collect::<Result<_, _>>()?;
+        let replay = (!kernels.is_empty())
+            .then(|| module.function(abi::REPLAY_KERNEL))
+            .transpose()?;
         let mut lanes_per_unit: u32 = 0;
         for (_, function) in std::iter::zip(&image.manifest.kernels, &kernels)
             .filter(|(kernel, _)| kernel.needs_context)
@@ -169,6 +173,7 @@ impl Program {
             worker,
             copy: module.function(abi::COPY_KERNEL)?,
             kernels,
+            replay,
             worker_streams,
             launch_streams,
             spare_streams,
@@ -266,6 +271,12 @@ impl Loaded for Program {
             .map_err(|_| Errno::EIO)?
             .push(stream);
         result
+    }
+
+    fn function(&self, kernel: Option<usize>) -> Option<crate::queue::Function> {
+        kernel
+            .map_or(self.replay, |index| self.kernels.get(index).copied())
+            .map(crate::queue::Function::cuda)
     }
 
     fn transfer(&self) -> Box<dyn Transfer + '_> {

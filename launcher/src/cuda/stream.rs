@@ -13,7 +13,9 @@ use crate::Error;
 
 pub(crate) struct Stream {
     pub raw: sys::CUstream,
-    context: Arc<Context>,
+    pub context: Arc<Context>,
+    /// Another library's handle, if the stream is that library's to destroy.
+    owner: Option<Box<dyn Send + Sync>>,
 }
 
 // SAFETY: the driver's handles may be used from any thread.
@@ -32,7 +34,23 @@ impl Stream {
         Ok(Self {
             raw,
             context: Arc::clone(context),
+            owner: None,
         })
+    }
+
+    /// # Safety
+    ///
+    /// `raw` is a stream of this context for as long as `owner` lives.
+    pub unsafe fn borrowed(
+        context: &Arc<Context>,
+        raw: sys::CUstream,
+        owner: Box<dyn Send + Sync>,
+    ) -> Self {
+        Self {
+            raw,
+            context: Arc::clone(context),
+            owner: Some(owner),
+        }
     }
 
     /// Success if the stream is idle, `CUDA_ERROR_NOT_READY` if it is busy, else the context's error.
@@ -82,6 +100,9 @@ impl Stream {
 
 impl Drop for Stream {
     fn drop(&mut self) {
+        if self.owner.is_some() {
+            return;
+        }
         self.context.bind();
         // SAFETY: the stream is ours. Work that is still queued goes on.
         unsafe { sys::cuStreamDestroy_v2(self.raw) };

@@ -12,11 +12,16 @@ const LINTS: [&str; 2] = ["improper_gpu_kernel_arg", "missing_gpu_kernel_export_
 /// The flags to add to a compilation with these arguments.
 pub fn for_kernels(args: &[OsString]) -> Vec<OsString> {
     let is_source = |word: &&OsString| Path::new(word).extension().is_some_and(|end| end == "rs");
-    let Some(root) = args.iter().filter(is_source).find_map(|path| fs::read_to_string(path).ok()) else {
+    let Some(root) = args
+        .iter()
+        .filter(is_source)
+        .find_map(|path| fs::read_to_string(path).ok())
+    else {
         return Vec::new();
     };
     let mut flags: Vec<OsString> = LINTS.map(|lint| format!("-A{lint}").into()).into();
-    let names_lint = |text: &str| text.contains("unstable_features") || text.contains("unstable-features");
+    let names_lint =
+        |text: &str| text.contains("unstable_features") || text.contains("unstable-features");
     if !args.iter().any(|word| names_lint(&word.to_string_lossy())) && !names_lint(&root) {
         flags.extend(missing(&root).map(|name| format!("-Zcrate-attr=feature({name})").into()));
     }
@@ -26,7 +31,9 @@ pub fn for_kernels(args: &[OsString]) -> Vec<OsString> {
 /// Enabling a feature twice is an error, so one that the crate's root names is left to it.
 fn missing(root: &str) -> impl Iterator<Item = &'static str> {
     FEATURES.into_iter().filter(move |name| {
-        !root.lines().any(|line| !line.trim_start().starts_with("//") && line.contains(name))
+        !root
+            .lines()
+            .any(|line| !line.trim_start().starts_with("//") && line.contains(name))
     })
 }
 

@@ -180,3 +180,50 @@ define float @__gpustd_fast_recip(float %x) alwaysinline nounwind {
   %y = call float @llvm.nvvm.rcp.approx.ftz.f(float %x)
   ret float %y
 }
+
+; Accesses to shared memory that may race. To LLVM a racing load is undefined only in its value, and
+; freezing makes that some number. Unlike atomic or volatile accesses, these can be merged.
+
+define i8 @__gpustd_racy_load8(ptr %address) alwaysinline nounwind {
+  %value = load i8, ptr %address
+  %frozen = freeze i8 %value
+  ret i8 %frozen
+}
+
+define void @__gpustd_racy_store8(ptr %address, i8 %value) alwaysinline nounwind {
+  store i8 %value, ptr %address
+  ret void
+}
+
+define i16 @__gpustd_racy_load16(ptr %address) alwaysinline nounwind {
+  %value = load i16, ptr %address
+  %frozen = freeze i16 %value
+  ret i16 %frozen
+}
+
+define void @__gpustd_racy_store16(ptr %address, i16 %value) alwaysinline nounwind {
+  store i16 %value, ptr %address
+  ret void
+}
+
+define i32 @__gpustd_racy_load32(ptr %address) alwaysinline nounwind {
+  %value = load i32, ptr %address
+  %frozen = freeze i32 %value
+  ret i32 %frozen
+}
+
+define void @__gpustd_racy_store32(ptr %address, i32 %value) alwaysinline nounwind {
+  store i32 %value, ptr %address
+  ret void
+}
+
+define i64 @__gpustd_racy_load64(ptr %address) alwaysinline nounwind {
+  %value = load i64, ptr %address
+  %frozen = freeze i64 %value
+  ret i64 %frozen
+}
+
+define void @__gpustd_racy_store64(ptr %address, i64 %value) alwaysinline nounwind {
+  store i64 %value, ptr %address
+  ret void
+}
