@@ -57,6 +57,7 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<Manifest, Error> {
     lower::wrappers::run(module);
 
     let mut kernels = kernel::prepare(module, &exported)?;
+    lower::quad_floats::run(module)?;
     lower::libcalls::run(module)?;
     lower::memory::run(module)?;
     lower::traps::run(module)?;
@@ -79,8 +80,8 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<Manifest, Error> {
     });
     lower::convention::run(module);
     module.run("constmerge", None, None);
-    let fixups = lower::statics::run(module)?;
-    description.finish(module, fixups);
+    let (fixups, moves) = lower::statics::run(module)?;
+    description.finish(module, &fixups, &moves);
     lower::names::run(module);
 
     Ok(Manifest {

@@ -58,7 +58,9 @@ fn ignores_payload(user: Value) -> bool {
 /// `neg` and `abs` may give any NaN, where Rust changes the sign bit alone. LLVM would turn the
 /// integer operation back into them, so it is assembly.
 fn keep_payload(module: &Module<'_>, instruction: Value, negate: bool) {
-    if instruction.users().into_iter().all(ignores_payload) {
+    // An `f128` is two integers to NVPTX, so its bits are safe.
+    let is_quad = instruction.ty().float_bits() == Some(128);
+    if is_quad || instruction.users().into_iter().all(ignores_payload) {
         return;
     }
     let builder = module.builder();

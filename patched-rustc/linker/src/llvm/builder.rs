@@ -257,6 +257,10 @@ impl<'c> Builder<'c> {
         Value(unsafe { LLVMBuildICmp(self.raw, predicate, left.0, right.0, UNNAMED) })
     }
 
+    pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value {
+        Value(unsafe { LLVMBuildSelect(self.raw, condition.0, then.0, otherwise.0, UNNAMED) })
+    }
+
     pub fn is_not_zero(&self, value: Value) -> Value {
         self.compare(Predicate::LLVMIntNE, value, value.ty().zero())
     }

@@ -86,6 +86,11 @@ impl Value {
         Type(unsafe { LLVMGetAllocatedType(self.0) })
     }
 
+    /// The number of an `fcmp`'s predicate.
+    pub fn float_predicate(self) -> u32 {
+        unsafe { LLVMGetFCmpPredicate(self.0) as u32 }
+    }
+
     pub fn is_atomic(self) -> bool {
         unsafe { LLVMIsAtomic(self.0) != 0 }
     }

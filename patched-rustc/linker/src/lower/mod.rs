@@ -8,6 +8,7 @@ pub mod libcalls;
 pub mod memory;
 pub mod names;
 pub mod program;
+pub mod quad_floats;
 pub mod statics;
 pub mod thread_locals;
 pub mod traps;

@@ -1,6 +1,6 @@
 //! Reports what cannot be lowered, by the name of the function that uses it.
 
-use crate::llvm::{Linkage, Module, Opcode, Type, Value};
+use crate::llvm::{Linkage, Module, Opcode, Value};
 use crate::{Error, emit, symbols};
 
 /// What the driver supplies to PTX, and `core::arch::nvptx` declares.
@@ -81,7 +81,6 @@ fn user_of(value: Value) -> Option<Value> {
 }
 
 fn construct_in(instruction: Value) -> Option<&'static str> {
-    let is_quad = |ty: Type| ty.float_bits() == Some(128);
     match instruction.opcode()? {
         Opcode::LLVMAlloca if instruction.operand(0).as_int().is_none() => {
             Some("a local of unknown size")
@@ -92,10 +91,8 @@ fn construct_in(instruction: Value) -> Option<&'static str> {
         {
             Some("variadic arguments")
         }
-        _ if is_quad(instruction.ty())
-            || instruction.operand_count() > 0 && is_quad(instruction.operand(0).ty()) =>
-        {
-            Some("`f128`")
+        _ if super::quad_floats::is_unsupported(instruction) => {
+            Some("a transcendental function of `f128`")
         }
         _ => None,
     }
@@ -121,7 +118,9 @@ mod tests {
         assert!(
             undefined.starts_with("undefined symbol `getuid`, used by `app::user` in crate `app`")
         );
-        let quad = message("define fp128 @add(fp128 %a) { %b = fadd fp128 %a, %a ret fp128 %b }");
-        assert!(quad.starts_with("`add` in crate `app` uses `f128`"));
+        let quad = message(
+            "define fp128 @sine(fp128 %a) { %b = call fp128 @llvm.sin.f128(fp128 %a) ret fp128 %b }",
+        );
+        assert!(quad.starts_with("`sine` in crate `app` uses a transcendental function of `f128`"));
     }
 }
