@@ -136,4 +136,14 @@ pub const TABLE: &[Adjustment] = &[
         versions: &["2."],
         changes: &[Unix],
     },
+    Adjustment {
+        package: "walkdir",
+        versions: &["3."],
+        changes: &[Insert(
+            "src/os/common.rs",
+            "unix => self.self_metadata()",
+            "target_os = \"cuda\" => \
+             self.self_metadata().map(|md| std::os::unix::fs::MetadataExt::dev(&md.0)), ",
+        )],
+    },
 ];
