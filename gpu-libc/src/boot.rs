@@ -1,8 +1,8 @@
 //! What the launcher and the linker tell the runtime, and the kernel that starts it.
 
 use core::mem::MaybeUninit;
-use core::slice;
 
+use crate::mem::Task;
 use crate::protocol::abi::{Boot, LaunchStatus};
 
 #[unsafe(export_name = "__gpustd_boot")]
@@ -14,7 +14,17 @@ struct Fixup {
     holder: *mut u8,
     offset: usize,
     target: *const u8,
+    /// Above 1 if the target will move.
+    align: usize,
     addend: isize,
+}
+
+/// A static that is aligned further than the driver aligns. Its contents move up into its spare room.
+#[repr(C)]
+struct Move {
+    start: *mut u8,
+    bytes: usize,
+    align: usize,
 }
 
 /// The linker's description of the program.
@@ -27,6 +37,8 @@ pub struct Program {
     pub context_align: usize,
     fixups: *const Fixup,
     fixup_count: usize,
+    moves: *const Move,
+    move_count: usize,
     /// None in an image of kernels alone.
     pub main: Option<unsafe extern "C" fn(i32, *const *const u8) -> i32>,
     /// std's end of a panic that left a kernel. The status is null unless this panic was first.
@@ -61,9 +73,26 @@ pub fn on_cpu() -> bool {
 unsafe extern "C" fn __gpustd_initialise() {
     // SAFETY: the linker's table names writable statics, and nothing else is running.
     unsafe {
-        for fixup in slice::from_raw_parts(program().fixups, program().fixup_count) {
+        let round_up = |address: usize, align: usize| (address + align - 1) & !(align - 1);
+        for fixup in (0..program().fixup_count).map(|index| &*program().fixups.add(index)) {
             let slot: *mut *const u8 = fixup.holder.add(fixup.offset).cast();
-            slot.write_unaligned(fixup.target.wrapping_offset(fixup.addend));
+            let target = fixup
+                .target
+                .map_addr(|address| round_up(address, fixup.align));
+            slot.write_unaligned(target.wrapping_offset(fixup.addend));
+        }
+        for &Move {
+            start,
+            bytes,
+            align,
+        } in (0..program().move_count).map(|index| &*program().moves.add(index))
+        {
+            Task::copy(
+                start.map_addr(|address| round_up(address, align)),
+                start,
+                bytes,
+            )
+            .run_alone();
         }
         crate::heap::initialise(boot().heap);
     }

@@ -17,7 +17,7 @@ mod session;
 mod size;
 
 pub use choice::DeviceChoice;
-pub use cuda::{GpuInfo, gpus};
+pub use cuda::{GpuInfo, gpus, kernel_registers};
 pub use error::{Error, Failure};
 pub use plan::Plan;
 pub use plan::Settings;

@@ -19,13 +19,10 @@ fn main() {
         .expect("gpustd needs rustup's Rust 1.95.0, which ships LLVM 22 as a shared library");
     println!("cargo::rustc-link-search=native={}", directory.display());
     println!("cargo::rustc-link-lib=dylib:+verbatim={library}");
+    // An installation links to its toolchain, which on another machine is somewhere else.
+    let search_path = format!("$ORIGIN/../toolchain/lib:{}", directory.display());
     // Not -Wl, which would split a path at its commas.
-    for argument in [
-        "-Xlinker",
-        "-rpath",
-        "-Xlinker",
-        &directory.display().to_string(),
-    ] {
+    for argument in ["-Xlinker", "-rpath", "-Xlinker", &search_path] {
         println!("cargo::rustc-link-arg={argument}");
     }
     println!("cargo::rerun-if-changed=build.rs");

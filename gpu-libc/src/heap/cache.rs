@@ -30,7 +30,7 @@ impl Cache {
         unsafe { ((*this).started, (*this).room, (*this).capacity) = (0, capacity, capacity) };
     }
 
-    #[inline]
+    #[inline(always)]
     fn head(&self, class: Class) -> *mut u8 {
         // Loading the list before testing its bit lets the two loads overlap.
         let head = self.lists[class.0 as usize % CLASSES];
@@ -42,7 +42,7 @@ impl Cache {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self, class: Class) -> Option<*mut u8> {
         let block = self.head(class);
         if block.is_null() {
@@ -59,7 +59,7 @@ impl Cache {
     /// # Safety
     ///
     /// `block` is an unused block of this class.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn push(&mut self, class: Class, block: *mut u8) -> bool {
         let next = self.head(class);
         let Some(room) = self.room.checked_sub(class.size()) else {

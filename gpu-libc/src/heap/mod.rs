@@ -140,7 +140,7 @@ unsafe fn cache<'a>() -> &'a mut Cache {
 }
 
 /// Returns null if the heap has no room.
-#[inline]
+#[inline(always)]
 pub fn alloc(layout: Layout) -> *mut u8 {
     let padded = padded(layout.size(), layout.align());
     if padded <= Cache::LARGEST_BLOCK {
@@ -180,7 +180,7 @@ pub fn alloc_zeroed(layout: Layout) -> *mut u8 {
 /// # Safety
 ///
 /// `block` came from this heap with this layout, on any thread, and is not used again.
-#[inline]
+#[inline(always)]
 pub unsafe fn dealloc(block: *mut u8, layout: Layout) {
     let padded = padded(layout.size(), layout.align());
     // SAFETY: the caller's promise; the borrow ends with the call.

@@ -228,11 +228,11 @@ impl Pages {
         fence(Release);
         for (word, mask) in masks(first, end) {
             self.word(word).fetch_and(!mask, Relaxed);
-            let depth = self.words - 1 - word;
-            for order in 0..ORDERS {
-                self.hints(order, depth)
-                    .fetch_and(!(1 << (depth % 64)), Relaxed);
-            }
+        }
+        let depths = (self.words - end.div_ceil(64), self.words - first / 64);
+        for (group, mask) in masks(depths.0, depths.1) {
+            (0..ORDERS)
+                .for_each(|order| _ = self.hints(order, group * 64).fetch_and(!mask, Relaxed));
         }
     }
 

@@ -12,7 +12,7 @@ mod word;
 
 pub use task::Task;
 
-use crate::team::{self, Team};
+use crate::team;
 
 /// From this length on, calling the rest of the warp is faster than working alone.
 const TEAM_BYTES: usize = 160;
@@ -28,21 +28,8 @@ unsafe fn perform(task: Task) {
                 team::run(task);
             }
         } else {
-            perform_alone(task.destination, task.source, task.length);
+            task.run_alone();
         }
-    }
-}
-
-#[inline(never)]
-unsafe fn perform_alone(destination: usize, source: usize, length: usize) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        Task {
-            destination,
-            source,
-            length,
-        }
-        .run(Team::ALONE)
     }
 }
 
@@ -82,9 +69,8 @@ unsafe extern "C" fn __gpustd_memmove_alone(
     source: *const u8,
     length: usize,
 ) -> *mut u8 {
-    let task = Task::copy(destination, source, length);
     // SAFETY: the contract of `memmove`.
-    unsafe { perform_alone(task.destination, task.source, length) };
+    unsafe { Task::copy(destination, source, length).run_alone() };
     destination
 }
 
@@ -95,9 +81,8 @@ unsafe extern "C" fn __gpustd_memset_alone(
     byte: i32,
     length: usize,
 ) -> *mut u8 {
-    let task = Task::fill(destination, byte as u8, length);
     // SAFETY: the contract of `memset`.
-    unsafe { perform_alone(task.destination, task.source, length) };
+    unsafe { Task::fill(destination, byte as u8, length).run_alone() };
     destination
 }
 

@@ -41,6 +41,28 @@ impl Task {
 
     /// # Safety
     ///
+    /// As [`Self::run`].
+    #[inline(always)]
+    pub unsafe fn run_alone(self) {
+        // The fields are passed singly, because a struct would travel through the data stack.
+        #[inline(never)]
+        unsafe fn run(destination: usize, source: usize, length: usize) {
+            // SAFETY: the caller's promise.
+            unsafe {
+                Task {
+                    destination,
+                    source,
+                    length,
+                }
+                .run(Team::ALONE)
+            }
+        }
+        // SAFETY: the caller's promise.
+        unsafe { run(self.destination, self.source, self.length) }
+    }
+
+    /// # Safety
+    ///
     /// The buffers are valid as for `memmove` or `memset`, and every member of `team` calls this.
     #[inline(always)]
     pub unsafe fn run(self, team: Team) {

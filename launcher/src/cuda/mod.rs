@@ -19,6 +19,7 @@ pub use driver::{GpuInfo, gpus};
 pub(crate) use driver::{describe, failure};
 pub(crate) use event::Event;
 pub(crate) use memory::PinnedMemory;
+pub use module::kernel_registers;
 pub(crate) use module::{Function, Module};
 pub(crate) use pool::Pool;
 pub(crate) use program::Program;

@@ -23,6 +23,16 @@ unsafe impl Send for Function {}
 unsafe impl Sync for Function {}
 
 impl Function {
+    /// The registers of each lane. The context is current.
+    pub fn registers(self) -> Result<u32, Error> {
+        let which = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_NUM_REGS;
+        // SAFETY: the function is loaded.
+        get("count registers", |count| unsafe {
+            sys::cuFuncGetAttribute(count, which, self.0)
+        })
+        .map(|count| count as u32)
+    }
+
     /// The blocks of `lanes` that one multiprocessor holds at once. The context is current.
     pub fn resident_blocks(self, lanes: u32) -> Result<u32, Error> {
         // SAFETY: the function is loaded.
@@ -42,6 +52,17 @@ pub(crate) struct Module {
 unsafe impl Send for Module {}
 // SAFETY: as above.
 unsafe impl Sync for Module {}
+
+/// The registers of each of the image's kernels on this GPU.
+pub fn kernel_registers(context: &Arc<Context>, image: &Image) -> Result<Vec<u32>, Error> {
+    let module = Module::load(context, image)?;
+    image
+        .manifest
+        .kernels
+        .iter()
+        .map(|kernel| module.function(&kernel.symbol)?.registers())
+        .collect()
+}
 
 fn c_name(name: &str) -> CString {
     CString::new(name).unwrap_or_default()
@@ -198,25 +219,29 @@ impl Linker {
 
     fn add(&self, image: &Image, index: usize) -> Result<(), Error> {
         let (part, text) = (&image.manifest.parts[index], c_name(&image.ptx[index]));
-        let mut option = JitOption::CU_JIT_MAX_REGISTERS;
-        let mut value: *mut c_void =
-            ptr::without_provenance_mut(part.max_registers.unwrap_or(0) as usize);
+        let has_lines = image.ptx[index].contains("\n\t.file\t");
+        let (mut options, mut values): (Vec<JitOption>, Vec<*mut c_void>) = [
+            (JitOption::CU_JIT_MAX_REGISTERS, part.max_registers),
+            (JitOption::CU_JIT_GENERATE_LINE_INFO, has_lines.then_some(1)),
+        ]
+        .into_iter()
+        .filter_map(|(option, value)| Some((option, ptr::without_provenance_mut(value? as usize))))
+        .unzip();
         let (kind, bytes) = (
             sys::CUjitInputType::CU_JIT_INPUT_PTX,
             text.as_bytes_with_nul(),
         );
-        // SAFETY: the driver only reads the text, and there is at most one option.
+        // SAFETY: the driver only reads the text, and each option has its value.
         self.check(unsafe {
-            let count = part.max_registers.is_some().into();
             sys::cuLinkAddData_v2(
                 self.raw,
                 kind,
                 bytes.as_ptr().cast_mut().cast(),
                 bytes.len(),
                 c"part".as_ptr(),
-                count,
-                &mut option,
-                &mut value,
+                options.len() as u32,
+                options.as_mut_ptr(),
+                values.as_mut_ptr(),
             )
         })
     }

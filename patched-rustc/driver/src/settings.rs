@@ -2,6 +2,19 @@
 //!
 //! Profiles and `RUSTFLAGS` are written with the host in mind, and a project must build unchanged.
 
+use std::ffi::OsString;
+
+use crate::args::codegen_option;
+
+/// Whether the last word on debug information asks for any.
+pub fn asks_for_debug_info(words: &[OsString]) -> bool {
+    let level = |word: &OsString| match codegen_option(word) {
+        Some((name, value)) if name == "debuginfo" => Some(!matches!(value, "0" | "none")),
+        _ => (word == "-g").then_some(true),
+    };
+    words.iter().rev().find_map(level).unwrap_or(false)
+}
+
 /// Whether `-Cname=value` is left out of a GPU compilation.
 pub fn is_dropped(name: &str, value: &str) -> bool {
     match name {

@@ -83,9 +83,15 @@ impl<'c> Merger<'c> {
     }
 }
 
-/// The crate of `libNAME-HASH.rlib` or of `NAME-HASH.UNIT.rcgu.o`.
+/// The crate of `libNAME-HASH.rlib`, `OUTPUT.NAME.HASH-cgu.N.rcgu.o` or `NAME-HASH.UNIT.rcgu.o`.
 fn crate_name(path: &Path) -> String {
     let file = path.file_name().unwrap_or_default().to_string_lossy();
+    if let Some(name) = file
+        .split_once("-cgu.")
+        .and_then(|(start, _)| start.rsplit('.').nth(1))
+    {
+        return name.to_owned();
+    }
     let name = if file.ends_with(".rlib") {
         file.strip_prefix("lib").unwrap_or(&file)
     } else {

@@ -38,8 +38,9 @@ pub fn plan(module: &Module<'_>, manifest: &mut Manifest) -> Plan {
     let mut parts = assign_functions(module, manifest);
     let start = parts.entry(Home::Start).or_default();
     start.extend(
-        [program::SYMBOL, program::FIXUPS]
+        program::TABLES
             .into_iter()
+            .chain([program::SYMBOL])
             .filter_map(|name| module.variable(name)),
     );
     let mut owned: HashSet<Value> = start.iter().copied().collect();

@@ -1,16 +1,82 @@
 //! The options that describe something instead of running it.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::{self, Write};
 use std::path::Path;
 
 use gpustd_image::Image;
-use gpustd_launcher::Size;
+use gpustd_launcher::{Device, DeviceChoice, Size};
 
+/// A reader that has seen enough, as `head` has, is no error.
 fn print(text: &str) -> Result<(), String> {
-    io::stdout()
-        .write_all(text.as_bytes())
-        .map_err(|error| format!("cannot print: {error}"))
+    match io::stdout().write_all(text.as_bytes()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot print: {error}"))
+        }
+        _ => Ok(()),
+    }
+}
+
+pub fn describe(image: &Image, device: Option<DeviceChoice>) -> Result<(), String> {
+    // A part's bytes are shared among its crates by their instructions.
+    let mut bytes: BTreeMap<&str, u64> = BTreeMap::new();
+    for (part, text) in image.manifest.parts.iter().zip(&image.ptx) {
+        let total: f64 = part
+            .crates
+            .iter()
+            .map(|&(_, instructions)| instructions as f64)
+            .sum();
+        for (name, instructions) in &part.crates {
+            *bytes.entry(name).or_default() +=
+                (text.len() as f64 * (*instructions as f64 / total)) as u64;
+        }
+    }
+    let mut crates: Vec<(&str, u64)> = bytes.into_iter().collect();
+    crates.sort_by_key(|&(_, bytes)| std::cmp::Reverse(bytes));
+    let total = Size(image.ptx.iter().map(|text| text.len() as u64).sum());
+    print(&format!(
+        "// {total} of PTX in {} parts, by crate:\n",
+        image.ptx.len()
+    ))?;
+    for (name, bytes) in crates {
+        print(&format!("// {:>12}  {name}\n", Size(bytes).to_string()))?;
+    }
+    if !image.manifest.kernels.is_empty() {
+        describe_kernels(image, device)?;
+    }
+    image
+        .manifest
+        .parts
+        .iter()
+        .zip(&image.ptx)
+        .try_for_each(|(part, text)| print(&format!("\n// Part {}\n{text}", part.name)))
+}
+
+/// Only the driver's assembler knows how many registers a kernel gets.
+fn describe_kernels(image: &Image, device: Option<DeviceChoice>) -> Result<(), String> {
+    let (heading, registers) = match Device::open(device.unwrap_or(DeviceChoice::Cuda(None))) {
+        Ok(Device::Cuda(gpu)) => (
+            format!("on {}", gpu.info.name),
+            gpustd_launcher::kernel_registers(&gpu, image).map_err(|error| error.to_string())?,
+        ),
+        Err(error) if device.is_some() || !error.is_absence() => return Err(error.to_string()),
+        _ => ("unknown without a GPU".to_owned(), Vec::new()),
+    };
+    print(&format!("//\n// Registers by kernel, {heading}:\n"))?;
+    for (index, kernel) in image.manifest.kernels.iter().enumerate() {
+        let count = registers.get(index).map_or("?".to_owned(), u32::to_string);
+        print(&format!(
+            "// {count:>12}  {} ({})\n",
+            kernel.name,
+            if kernel.needs_context {
+                "uses std"
+            } else {
+                "only computes"
+            }
+        ))?;
+    }
+    Ok(())
 }
 
 pub fn list_devices() -> Result<(), String> {

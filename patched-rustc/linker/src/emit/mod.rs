@@ -17,7 +17,7 @@ use gpustd_image::{CpuCode, Image, Manifest};
 
 use crate::llvm::{Context, Linkage, Machine, Module, Value};
 use crate::split::Plan;
-use crate::{Error, Options, symbols};
+use crate::{Error, Options, analysis, symbols};
 
 /// Whether each device defines this function for itself.
 pub fn is_primitive(name: &str) -> bool {
@@ -125,10 +125,14 @@ fn inline_primitives(module: &Module<'_>, machine: &Machine, source: &str) -> Re
         .map(|function| function.name())
         .collect();
     module.absorb(primitives)?;
-    let bodies = module
-        .definitions()
-        .into_iter()
-        .filter(|function| function.tag(symbols::KERNEL_BODY).is_some());
+    let mut bodies = module.definitions();
+    bodies.retain(|function| function.tag(symbols::KERNEL_BODY).is_some());
+    for &body in &bodies {
+        // The entry has no source of its own, and a function without one gets no line table.
+        analysis::callers(body)
+            .into_iter()
+            .for_each(|call| body.move_lines_to(call.function()));
+    }
     for function in names
         .iter()
         .filter_map(|name| module.function(name))

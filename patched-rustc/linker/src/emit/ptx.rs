@@ -59,6 +59,10 @@ fn compact(ptx: &str) -> String {
         } else {
             line.trim_end()
         };
+        // Where a line was inlined from is written with names from the sections that were dropped.
+        let line = line
+            .split_once(", function_name")
+            .map_or(line, |(position, _)| position);
         if !line.is_empty() {
             text.extend([line, "\n"]);
         }

@@ -40,6 +40,10 @@ impl Value {
         self.kind() == Kind::LLVMConstantExprValueKind
     }
 
+    pub fn expression_opcode(self) -> Opcode {
+        unsafe { LLVMGetConstOpcode(self.0) }
+    }
+
     /// The global and the offset from it, if this constant is such an address, as a pointer or a word.
     pub fn as_address(self, layout: Layout) -> Option<(Self, i64)> {
         if self.is_global() {
@@ -49,7 +53,7 @@ impl Value {
             return None;
         }
         let (global, mut offset) = self.operand(0).as_address(layout)?;
-        match unsafe { LLVMGetConstOpcode(self.0) } {
+        match self.expression_opcode() {
             Opcode::LLVMPtrToInt | Opcode::LLVMIntToPtr => {}
             Opcode::LLVMAdd => offset = offset.wrapping_add(self.operand(1).as_int()?),
             Opcode::LLVMGetElementPtr => {

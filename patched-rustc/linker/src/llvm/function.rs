@@ -50,6 +50,11 @@ impl Value {
                 LLVMAppendExistingBasicBlock(other.0, block.0);
             }
         }
+        self.move_lines_to(other);
+    }
+
+    /// Makes `other` the function that this one's source positions belong to.
+    pub fn move_lines_to(self, other: Self) {
         unsafe {
             LLVMSetSubprogram(other.0, LLVMGetSubprogram(self.0));
             LLVMSetSubprogram(self.0, std::ptr::null_mut());

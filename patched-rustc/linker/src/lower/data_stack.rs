@@ -8,7 +8,7 @@ use std::collections::HashMap;
 use gpustd_hostcall_protocol::abi::{MAX_STACK_BYTES, RED_ZONE_BYTES};
 
 use super::frame_layout::{self, Slot};
-use super::{memory, placeholder};
+use super::{align_up, memory, placeholder};
 use crate::llvm::{Module, Opcode, Predicate, Value};
 use crate::{Error, analysis, symbols};
 
@@ -133,16 +133,7 @@ fn place(module: &Module<'_>, function: Value, slots: &[Slot], overflow: Value) 
         &[context.int(32).constant(bytes as i64)],
     );
     if align > FRAME_ALIGN {
-        let word = context.int(64);
-        let negated = builder.binary(
-            Opcode::LLVMSub,
-            word.zero(),
-            builder.cast(Opcode::LLVMPtrToInt, frame, word),
-        );
-        frame = builder.advance(
-            frame,
-            builder.binary(Opcode::LLVMAnd, negated, word.constant(align as i64 - 1)),
-        );
+        frame = align_up(module, &builder, frame, align);
     }
     for (slot, offset) in slots.iter().zip(offsets) {
         for marker in slot

@@ -17,7 +17,8 @@ pub mod unwind;
 pub mod wire;
 pub mod wrappers;
 
-use crate::llvm::{Builder, Module, Type, Value};
+use crate::Error;
+use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
 /// Calls one of the placeholders or primitives of `symbols`.
 pub fn placeholder(
@@ -45,5 +46,99 @@ pub fn in_context(module: &Module<'_>, builder: &Builder<'_>, offset: i64) -> Va
             &[],
         ),
         offset,
+    )
+}
+
+/// Makes every instruction that uses `variable`, directly or in a constant, use what `address` builds.
+pub fn compute_address(
+    module: &Module<'_>,
+    variable: Value,
+    address: &dyn Fn(&Builder<'_>) -> Value,
+) -> Result<(), Error> {
+    // Collected first, since `address` may itself use the variable.
+    let (mut constants, mut uses): (Vec<Value>, Vec<(Value, Value)>) = (vec![variable], Vec::new());
+    while let Some(constant) = constants.pop() {
+        for user in constant.users() {
+            if user.is_instruction() {
+                uses.push((user, constant));
+            } else if user.is_global() {
+                return Err(Error::unsupported(
+                    user,
+                    "an address that is known only at run time",
+                ));
+            } else {
+                constants.push(user);
+            }
+        }
+    }
+    let builder = module.builder();
+    for (user, constant) in uses {
+        // At the start, the value is there for any use, a phi included.
+        let base = address(builder.at_start(user.function()));
+        let computed = rebuild(module, &builder, constant, variable, base);
+        user.replace_operand(
+            constant,
+            computed
+                .ok_or_else(|| Error::unsupported(user.function(), "arithmetic on addresses"))?,
+        );
+    }
+    Ok(())
+}
+
+/// `constant`, with `base` in place of `variable`.
+fn rebuild(
+    module: &Module<'_>,
+    builder: &Builder<'_>,
+    constant: Value,
+    variable: Value,
+    base: Value,
+) -> Option<Value> {
+    let mut mentions = false;
+    constant.for_each_global(&mut |global| mentions |= global == variable);
+    if !mentions {
+        return Some(constant);
+    }
+    if constant.has_members() {
+        let members: Option<Vec<Value>> = constant
+            .operands()
+            .into_iter()
+            .map(|member| rebuild(module, builder, member, variable, base))
+            .collect();
+        return Some(builder.assemble(constant.ty(), &members?));
+    }
+    if let Some((_, offset)) = constant.as_address(module.layout()) {
+        return Some(builder.cast(
+            Opcode::LLVMPtrToInt,
+            builder.offset(base, offset),
+            constant.ty(),
+        ));
+    }
+    let operands: Option<Vec<Value>> = constant
+        .operands()
+        .into_iter()
+        .map(|operand| rebuild(module, builder, operand, variable, base))
+        .collect();
+    match (constant.expression_opcode(), &operands?[..]) {
+        (opcode @ (Opcode::LLVMAdd | Opcode::LLVMSub | Opcode::LLVMXor), &[left, right]) => {
+            Some(builder.binary(opcode, left, right))
+        }
+        (opcode @ (Opcode::LLVMTrunc | Opcode::LLVMPtrToInt | Opcode::LLVMIntToPtr), &[value]) => {
+            Some(builder.cast(opcode, value, constant.ty()))
+        }
+        _ => None,
+    }
+}
+
+/// `pointer`, rounded up to a multiple of `align`.
+pub fn align_up(module: &Module<'_>, builder: &Builder<'_>, pointer: Value, align: u64) -> Value {
+    let word = module.context.int(64);
+    let negated = builder.binary(
+        Opcode::LLVMSub,
+        word.zero(),
+        builder.cast(Opcode::LLVMPtrToInt, pointer, word),
+    );
+    builder.advance(
+        pointer,
+        builder.binary(Opcode::LLVMAnd, negated, word.constant(align as i64 - 1)),
     )
 }

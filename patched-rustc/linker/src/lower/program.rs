@@ -1,15 +1,14 @@
 //! Defines the runtime's `Program`: its description of what was linked.
 
-use super::statics::Fixup;
+use super::statics::{Fixup, Move};
 use super::thread_locals::Locals;
 use crate::llvm::{Module, Value};
 use crate::symbols;
 
 pub const SYMBOL: &str = "__gpustd_program";
-pub const FIXUPS: &str = "__gpustd_fixups";
-
-/// The index of the fields `fixups` and `fixup_count`.
-const FIXUPS_FIELD: usize = 3;
+/// The tables of work for start-up, which follow each other from this field on, each with its length.
+pub const TABLES: [&str; 2] = ["__gpustd_fixups", "__gpustd_moves"];
+const TABLES_FIELD: usize = 3;
 
 pub struct Description {
     pub has_main: bool,
@@ -27,6 +26,8 @@ impl Description {
             word.constant(locals.align as i64),
             null,
             word.zero(),
+            null,
+            word.zero(),
             main.unwrap_or(null),
             uncaught.unwrap_or(null),
         ];
@@ -39,26 +40,35 @@ impl Description {
         }
     }
 
-    pub fn finish(&self, module: &Module<'_>, fixups: Vec<Fixup>) {
+    pub fn finish(&self, module: &Module<'_>, fixups: &[Fixup], moves: &[Move]) {
         let program = module
             .variable(SYMBOL)
             .expect("the runtime uses the description");
-        let Some(contents) = program.initialiser().filter(|_| !fixups.is_empty()) else {
-            return;
-        };
-        let word = module.context.int(64);
-        let rows = fixups.iter().flat_map(|fixup| {
-            [
-                fixup.holder,
-                word.constant(fixup.offset),
-                fixup.target,
-                word.constant(fixup.addend),
+        let contents = program.initialiser().expect("`new` defined it");
+        let word = |value: i64| module.context.int(64).constant(value);
+        let fixups = fixups.iter().map(|row| {
+            vec![
+                row.holder,
+                word(row.offset),
+                row.target,
+                word(row.align.into()),
+                word(row.addend),
             ]
         });
+        let moves = moves
+            .iter()
+            .map(|row| vec![row.variable, word(row.bytes as i64), word(row.align.into())]);
+        let tables: [Vec<Vec<Value>>; 2] = [fixups.collect(), moves.collect()];
         let mut fields = contents.operands();
-        fields[FIXUPS_FIELD] =
-            module.define_constant(FIXUPS, Value::packed(&rows.collect::<Vec<Value>>()), 8);
-        fields[FIXUPS_FIELD + 1] = word.constant(fixups.len() as i64);
+        for (index, rows) in tables
+            .into_iter()
+            .enumerate()
+            .filter(|(_, rows)| !rows.is_empty())
+        {
+            fields[TABLES_FIELD + 2 * index] =
+                module.define_constant(TABLES[index], Value::packed(&rows.concat()), 8);
+            fields[TABLES_FIELD + 2 * index + 1] = word(rows.len() as i64);
+        }
         program.set_initialiser(Some(Value::aggregate(contents.ty(), &fields)));
     }
 }

@@ -2,34 +2,55 @@
 //!
 //! An initialiser may hold only whole, aligned addresses with no negative offset, of statics that
 //! come before it. Any other pointer is left null, for the runtime to write at start-up.
+//!
+//! The driver also ignores an alignment above 256 bytes. Such a static gets room to spare, the runtime
+//! moves its contents up to the next aligned address, and code rounds its address up.
 
 use std::collections::HashMap;
 
+use super::{align_up, compute_address};
 use crate::llvm::{Module, Value};
 use crate::{Error, symbols};
 
-/// `target + addend` belongs at `holder + offset`.
+/// The most that the driver aligns a static to.
+const DRIVER_ALIGN: u32 = 256;
+
+/// `target`, rounded up to `align`, plus `addend` belongs at `holder + offset`.
 pub struct Fixup {
     pub holder: Value,
     pub offset: i64,
     pub target: Value,
+    pub align: u32,
     pub addend: i64,
 }
 
-pub fn run(module: &Module<'_>) -> Result<Vec<Fixup>, Error> {
+/// The first `bytes` of `variable` move up to a multiple of `align`, after the fix-ups.
+pub struct Move {
+    pub variable: Value,
+    pub bytes: u64,
+    pub align: u32,
+}
+
+pub fn run(module: &Module<'_>) -> Result<(Vec<Fixup>, Vec<Move>), Error> {
+    let mut moves: Vec<Move> = Vec::new();
     for variable in module
         .variables()
         .into_iter()
-        .filter(|variable| !variable.is_declaration())
+        .filter(|variable| variable.section() != symbols::SHARED_SECTION)
     {
-        if module.layout().size(variable.content_type()) == 0 {
-            let (name, align) = (variable.name(), variable.alignment().max(1));
-            let byte = module.define_constant("", module.context.int(8).array(1).zero(), align);
-            variable.replace_uses(byte);
-            variable.delete();
-            byte.set_name(&name);
-        } else if variable.section() != symbols::SHARED_SECTION {
-            variable.set_section("");
+        variable.set_section("");
+        let (bytes, align) = (
+            module.layout().size(variable.content_type()),
+            variable.alignment(),
+        );
+        if align > DRIVER_ALIGN {
+            moves.push(Move {
+                variable: pad(module, variable, align.into()),
+                bytes,
+                align,
+            });
+        } else if bytes == 0 {
+            pad(module, variable, 1);
         }
     }
     let mut walk = Walk {
@@ -41,7 +62,33 @@ pub fn run(module: &Module<'_>) -> Result<Vec<Fixup>, Error> {
         .variables()
         .into_iter()
         .try_for_each(|variable| walk.variable(variable))?;
-    Ok(walk.fixups)
+    for &Move {
+        variable, align, ..
+    } in &moves
+    {
+        variable.set_alignment(DRIVER_ALIGN);
+        compute_address(module, variable, &|builder| {
+            align_up(module, builder, variable, align.into())
+        })?;
+    }
+    Ok((walk.fixups, moves))
+}
+
+/// Replaces a static by a writable one that is longer by `bytes`.
+fn pad(module: &Module<'_>, old: Value, bytes: u64) -> Value {
+    let Some(contents) = old.initialiser() else {
+        return old;
+    };
+    let (name, contents) = (
+        old.name(),
+        Value::packed(&[contents, module.context.int(8).array(bytes).zero()]),
+    );
+    let new = module.define_constant("", contents, old.alignment().max(1));
+    new.set_read_only(false);
+    old.replace_uses(new);
+    old.delete();
+    new.set_name(&name);
+    new
 }
 
 struct Walk<'m, 'c> {
@@ -95,13 +142,19 @@ impl Walk<'_, '_> {
         let whole = offset % 8 == 0 && layout.size(holder.content_type()).is_multiple_of(8);
         let simple = ty.is_pointer()
             && (addend == 0 || addend > 0 && addend <= i32::MAX.into() && target.is_variable());
-        if whole && simple && self.finished.get(&target) != Some(&false) {
+        let align = if target.is_variable() && target.alignment() > DRIVER_ALIGN {
+            target.alignment()
+        } else {
+            1
+        };
+        if whole && simple && align == 1 && self.finished.get(&target) != Some(&false) {
             return Ok(constant);
         }
         self.fixups.push(Fixup {
             holder,
             offset,
             target,
+            align,
             addend,
         });
         Ok(ty.zero())
@@ -122,7 +175,7 @@ mod tests {
              @before = constant ptr getelementptr (i8, ptr @data, i64 -8)
              @packed = constant <{ i8, ptr }> <{ i8 1, ptr @empty }>",
             |module| {
-                let fixups = super::run(module).unwrap();
+                let (fixups, _) = super::run(module).unwrap();
                 let found: Vec<_> = fixups
                     .iter()
                     .map(|fixup| (fixup.holder.name(), fixup.offset, fixup.addend))
@@ -138,5 +191,22 @@ mod tests {
             },
         );
         assert!(ptx.contains("generic(data)+8"));
+    }
+
+    #[test]
+    fn a_static_that_the_driver_would_misalign_is_reached_by_rounding_up() {
+        let ptx = ptx_after(
+            "@page = constant i64 7, align 4096
+             @to_page = constant ptr @page
+             define ptr @f() { ret ptr @page }",
+            |module| {
+                let (fixups, moves) = super::run(module).unwrap();
+                assert_eq!(
+                    (fixups[0].align, moves[0].bytes, moves[0].align),
+                    (4096, 8, 4096)
+                );
+            },
+        );
+        assert!(ptx.contains("page[4104]") && ptx.contains("and.b64"));
     }
 }

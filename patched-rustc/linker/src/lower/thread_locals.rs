@@ -2,7 +2,7 @@
 
 use gpustd_hostcall_protocol::abi::{CONTEXT_ALIGN, STACK_OFFSET};
 
-use super::in_context;
+use super::{compute_address, in_context};
 use crate::llvm::{Module, Value};
 use crate::{Error, analysis};
 
@@ -43,7 +43,9 @@ pub fn run(module: &Module<'_>) -> Result<Locals, Error> {
         contents.push(byte.array(start - depth - layout.size(ty)).zero());
         contents.extend(variable.initialiser());
         (depth, align) = (start, align.max(own_align));
-        redirect(module, variable, variable, -(start as i64))?;
+        compute_address(module, variable, &|builder| {
+            in_context(module, builder, -(start as i64))
+        })?;
         variable.delete();
     }
     let bytes = depth.next_multiple_of(16).max(16);
@@ -54,40 +56,6 @@ pub fn run(module: &Module<'_>) -> Result<Locals, Error> {
         bytes,
         align,
     })
-}
-
-/// Rewrites the uses of `constant`, which is `variable` or an expression over it.
-fn redirect(
-    module: &Module<'_>,
-    variable: Value,
-    constant: Value,
-    place: i64,
-) -> Result<(), Error> {
-    let builder = module.builder();
-    for user in constant.users() {
-        if user.is_expression() {
-            redirect(module, variable, user, place)?;
-        } else if user.is_instruction() {
-            let Some((_, offset)) = constant.as_address(module.layout()) else {
-                return Err(Error::unsupported(
-                    user.function(),
-                    "arithmetic on the address of a thread-local",
-                ));
-            };
-            // At the start, the address is there for any use, a phi included.
-            let address = in_context(module, builder.at_start(user.function()), place + offset);
-            user.replace_operand(
-                constant,
-                builder.cast(crate::llvm::Opcode::LLVMPtrToInt, address, constant.ty()),
-            );
-        } else if user.is_used() || user.is_global() {
-            return Err(Error::unsupported(
-                variable,
-                "its thread-local address in a constant",
-            ));
-        }
-    }
-    Ok(())
 }
 
 #[cfg(test)]

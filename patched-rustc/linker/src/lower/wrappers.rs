@@ -1,8 +1,8 @@
 //! Inlines functions that do next to nothing, such as the allocator's shims. rustc cannot see across
 //! crates, and on a GPU a call costs as much as a hundred instructions.
 
-use crate::llvm::{KERNEL_CONVENTION, Module};
-use crate::symbols;
+use crate::llvm::{Block, KERNEL_CONVENTION, Module, Value};
+use crate::{analysis, symbols};
 
 /// A call, a return and a little more.
 const MOST_INSTRUCTIONS: usize = 4;
@@ -23,6 +23,44 @@ pub fn run(module: &Module<'_>) {
         }
     }
     module.run("always-inline", None, None);
+
+    // With a known layout, most of the allocator's fast path folds away.
+    let is_allocator = |function: &Value| {
+        ["___rdl_alloc", "___rdl_dealloc"]
+            .iter()
+            .any(|name| function.name().ends_with(name))
+    };
+    for call in module
+        .definitions()
+        .into_iter()
+        .filter(is_allocator)
+        .flat_map(analysis::callers)
+    {
+        if call
+            .arguments()
+            .iter()
+            .all(|argument| argument.ty().is_pointer() || argument.is_constant())
+            && is_in_loop(call.block())
+        {
+            call.add("alwaysinline");
+        }
+    }
+    module.run("always-inline", None, None);
+}
+
+/// Looks only nearby, so that the time stays linear: the loops that matter are short.
+fn is_in_loop(block: Block) -> bool {
+    let (mut seen, mut next): (Vec<Block>, usize) = (vec![block], 0);
+    while let Some(at) = seen.get(next).filter(|_| next < 32) {
+        for successor in at.terminator().successors() {
+            if successor == block {
+                return true;
+            }
+            seen.extend((!seen.contains(&successor)).then_some(successor));
+        }
+        next += 1;
+    }
+    false
 }
 
 #[cfg(test)]
