@@ -25,10 +25,12 @@
 #[cfg_attr(target_os = "cuda", path = "on_device.rs")]
 #[cfg_attr(not(target_os = "cuda"), path = "on_host.rs")]
 mod engine;
+mod grid;
 mod items;
 
 use std::vec::Vec;
 
+pub use grid::launch;
 pub use items::{Chunks, ChunksMut, Items, ItemsMut, chunks, chunks_mut};
 use items::{Indexed, Places};
 

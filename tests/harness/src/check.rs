@@ -50,7 +50,14 @@ pub fn run(
         );
     }
     if let Some(native) = native {
-        same_lines(&finished.stdout, &native.stdout)?;
+        let arrange = |text: &[u8]| {
+            let mut lines: Vec<&[u8]> = text.split_inclusive(|&byte| byte == b'\n').collect();
+            if directives.unordered {
+                lines.sort_unstable();
+            }
+            lines.concat()
+        };
+        same_lines(&arrange(&finished.stdout), &arrange(&native.stdout))?;
     }
     for text in &directives.stdout {
         ensure!(

@@ -32,6 +32,7 @@ pub struct Directives {
     pub rustc_flags: Vec<String>,
     pub no_native: bool,
     pub alone: bool,
+    pub unordered: bool,
     pub only: Option<String>,
     pub profile: Option<String>,
     pub build_error: Vec<String>,
@@ -77,7 +78,7 @@ impl Directives {
     }
 
     fn add(&mut self, name: &str, value: &str) -> Result<()> {
-        let is_flag = matches!(name, "no-native" | "alone");
+        let is_flag = matches!(name, "no-native" | "alone" | "unordered");
         ensure!(
             value.is_empty() == is_flag,
             "{name} takes {} value",
@@ -94,6 +95,7 @@ impl Directives {
             "rustc-flags" => self.rustc_flags.extend(words),
             "no-native" => self.no_native = true,
             "alone" => self.alone = true,
+            "unordered" => self.unordered = true,
             "only" => self.only = Some(one_of(value, ["cpu", "cuda"])?),
             "profile" => self.profile = Some(one_of(value, ["release", "debug"])?),
             "build-error" => self.build_error.push(value.into()),

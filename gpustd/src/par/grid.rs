@@ -1,0 +1,79 @@
+//! A closure on a grid of the caller's choosing.
+
+use std::io;
+
+use crate::Dim3;
+use crate::device::Lane;
+
+/// Runs `body` once on every lane of `grid` blocks of `block` lanes, and waits for all of them.
+///
+/// Unlike the rest of `par`, this has real blocks and warps, so `body` may use barriers, shuffles and
+/// shared memory. For the same reason the caller cannot do the work itself: the call waits until the
+/// device has room for a block.
+///
+/// # Errors
+///
+/// `InvalidInput` if the device cannot run that shape. `Unsupported` in a native build, which has no
+/// blocks or warps; the cpu device has.
+///
+/// # Panics
+///
+/// If `body` does.
+pub fn launch(
+    grid: impl Into<Dim3>,
+    block: impl Into<Dim3>,
+    body: impl Fn(Lane) + Sync,
+) -> io::Result<()> {
+    run(grid.into(), block.into(), &body)
+}
+
+#[cfg(not(target_os = "cuda"))]
+fn run(_: Dim3, _: Dim3, _: &impl Fn(Lane)) -> io::Result<()> {
+    Err(io::Error::new(
+        io::ErrorKind::Unsupported,
+        "par::launch needs a device; run the program with `cargo gpustd run`",
+    ))
+}
+
+#[cfg(target_os = "cuda")]
+fn run<F: Fn(Lane) + Sync>(grid: Dim3, block: Dim3, body: &F) -> io::Result<()> {
+    use gpustd_libc::kernel::{Status, launch_and_wait};
+    use gpustd_libc::protocol::Errno;
+    use gpustd_libc::protocol::abi::Launch;
+
+    #[allow(missing_gpu_kernel_export_name, reason = "it is launched by address")]
+    unsafe extern "gpu-kernel" fn lanes<F: Fn(Lane) + Sync>(body: *const u8) {
+        // SAFETY: this is a lane, and the closure outlives the launch.
+        unsafe { (*body.cast::<F>())(Lane::new()) }
+    }
+
+    let status = Status::uninit();
+    let launch = Launch {
+        kernel: (lanes::<F> as *const ()).addr() as u32,
+        shared_bytes: 0,
+        grid: grid.into(),
+        block: block.into(),
+        argument: std::ptr::from_ref(body).expose_provenance() as u64,
+        status: status.as_ptr().expose_provenance() as u64,
+    };
+    // SAFETY: the kernel takes this closure, and the status is read only once the launch has ended.
+    unsafe {
+        status.reset();
+        launch_and_wait(&launch).map_err(|error| match error {
+            Errno::EINVAL => io::Error::new(
+                io::ErrorKind::InvalidInput,
+                std::format!(
+                    "cannot launch {:?} blocks of {:?} lanes: no size may be zero, a block has at most 1024 lanes \
+                     (fewer if the closure needs many registers), and a grid's y and z are at most 65535",
+                    launch.grid,
+                    launch.block
+                ),
+            ),
+            Errno(code) => io::Error::from_raw_os_error(code),
+        })?;
+        if status.has_failed() {
+            super::engine::resume(status.take_panic());
+        }
+    }
+    Ok(())
+}
