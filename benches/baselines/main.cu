@@ -1,0 +1,40 @@
+// The CUDA C++ baselines: `baselines CASE COUNT EACH [FILE]`.
+
+#include <cstring>
+
+#include "bulk.cuh"
+#include "calls.cuh"
+#include "heap.cuh"
+#include "kernels.cuh"
+
+const struct {
+    const char *name;
+    void (*run)(Case);
+} CASES[] = {
+    {"hostcall_latency", ping_pong},
+    {"println", print},
+    {"alloc", boxes},
+    {"alloc_mixed", mixed},
+    {"alloc_single", boxes},
+    {"file_read", file_read},
+    {"file_write", file_write},
+    {"copy_large", copy_large},
+    {"copy_small", copy_small},
+    {"saxpy", saxpy},
+    {"reduce", reduce},
+    {"stencil", stencil},
+    {"sgemm", sgemm},
+    {"launch", launch},
+    {"par_call", par_call},
+};
+
+int main(int argc, char **argv) {
+    require(argc >= 4, "usage: baselines CASE COUNT EACH [FILE]");
+    for (auto &entry : CASES) {
+        if (strcmp(entry.name, argv[1]) == 0) {
+            entry.run({strtoull(argv[2], nullptr, 10), strtoull(argv[3], nullptr, 10), argv[4]});
+            return 0;
+        }
+    }
+    require(false, "the case exists");
+}

@@ -1,0 +1,190 @@
+"""Runs the two sides of a case, and checks what they make."""
+
+import os
+import re
+import shutil
+import statistics
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+from cases import MIB, Case, Scale
+
+KERNELS = {"saxpy", "reduce", "stencil", "sgemm", "launch"}
+LOG_FIELDS = ["--by", "service", "--sum", "bytes", "--sum", "timing.ms"]
+# What the load program adds up: the even ids below 64, and after the edit their squares.
+LOAD_TOTALS = {"load_cold": sum(range(0, 64, 2)), "load_edit": sum(n * n for n in range(0, 64, 2))}
+
+Command = list[str | Path]
+
+
+class Failure(Exception):
+    """A program failed, or its result was wrong."""
+
+
+@dataclass
+class Finished:
+    stdout: str
+    stderr: str
+    seconds: float
+
+
+class Bench:
+    def __init__(self, folder: Path, scratch: Path, built: Path, device: str, scale: Scale, timeout: float) -> None:
+        """`scratch` is for data. `built` is for programs, which a tmpfs may refuse to run."""
+        self.folder, self.scratch, self.built, self.device = folder, scratch, built, device
+        self.scale, self.timeout = scale, timeout
+        self.prepared: dict[str, Future[Finished]] = {}
+        self.loaded: dict[str, float | Failure] = {}
+        self.is_log_stats_loaded = False
+
+    def run(self, command: Command, stdout: Path | None = None, cache: str = "cache") -> Finished:
+        name = Path(command[0]).name
+        # The driver's cache starts empty, so no figure depends on an earlier run.
+        environment = os.environ | {"GPUSTD_DEVICE": self.device, "CUDA_CACHE_PATH": str(self.built / cache)}
+        environment.pop("CUDA_CACHE_DISABLE", None)
+        with open(stdout or os.devnull, "wb") as file:
+            start = time.perf_counter()
+            try:
+                done = subprocess.run(
+                    command,
+                    stdin=subprocess.DEVNULL,
+                    stdout=file if stdout else subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    env=environment,
+                    timeout=self.timeout,
+                    errors="replace",
+                    check=False,
+                )
+            except subprocess.TimeoutExpired:
+                raise Failure(f"{name} ran for over {self.timeout:g} s; raise --timeout") from None
+            except OSError as error:
+                raise Failure(f"cannot run {name}: {error.strerror}") from None
+            seconds = time.perf_counter() - start
+        if done.returncode != 0:
+            said = re.sub(r"(?m)^sample .*\n", "", done.stderr).strip()[-600:]
+            raise Failure(f"{name} ended with status {done.returncode}: {said}")
+        return Finished(done.stdout or "", done.stderr, seconds)
+
+    def image(self, name: str) -> Command:
+        return [self.folder / "gpustd-run", self.folder / f"{name}.gpu"]
+
+    def has_baseline(self, case: Case) -> bool:
+        return case.baseline is not None and (self.device != "cpu" or self.is_native(case))
+
+    @staticmethod
+    def is_native(case: Case) -> bool:
+        return case.id in ("spawn", "jsonl", "jsonl_total")
+
+    def prepare(self, cases: list[Case], compared: list[Case]) -> None:
+        """Compiles the baselines and makes the inputs, all at once and before anything is timed."""
+        commands: dict[str, Command] = {}
+        for case in cases:
+            count, _ = case.size(self.scale)
+            if case in compared and not self.is_native(case):
+                nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
+                source = self.folder / "baselines/main.cu"
+                commands["nvcc"] = [nvcc, "-O3", "-arch=native", source, "-o", self.built / "baselines"]
+            if case.id == "file_read":
+                commands["file"] = [self.folder / "bench-runtime", "make_file", str(count), "1", self.scratch / case.id]
+            if case.id.startswith("jsonl"):
+                commands["log"] = [self.folder / "generate", self.scratch / "log", str(count // MIB)]
+        with ThreadPoolExecutor() as pool:
+            self.prepared = {name: pool.submit(self.run, command) for name, command in commands.items()}
+
+    def measure(self, case: Case, ours: bool) -> float:
+        """The median of one side, in the case's unit."""
+        if case.id.startswith("load"):
+            return self.load(case.id)
+        samples = self.log_stats(case, ours) if case.id.startswith("jsonl") else self.sampled(case, ours)
+        return case.figure(statistics.median(samples))
+
+    def sampled(self, case: Case, ours: bool) -> list[float]:
+        program: Command
+        if ours:
+            program = [self.folder / "bench-kernels"] if case.id in KERNELS else self.image("bench-runtime")
+        elif self.is_native(case):
+            program = [self.folder / "bench-runtime"]
+        else:
+            self.prepared["nvcc"].result()
+            program = [self.built / "baselines"]
+        if case.id == "file_read":
+            self.prepared["file"].result()
+        count, each = case.size(self.scale)
+        file = self.scratch / case.id
+        if case.id == "println":
+            lines = min(each, 2)
+            done = self.run([*program, case.id, str(count), str(lines)], stdout=file)
+            check_lines(file.read_bytes(), count, lines, len(parse_samples(done)), ours)
+        samples = parse_samples(self.run([*program, case.id, str(count), str(each), file], stdout=Path(os.devnull)))
+        if case.id != "file_read":
+            file.unlink(missing_ok=True)
+        # The first one warms up, unless it was slow enough to be the only one.
+        return samples[1:] or samples
+
+    def log_stats(self, case: Case, ours: bool) -> list[float]:
+        expected = self.prepared["log"].result().stdout
+        program = self.image("log-stats") if ours else [self.folder / "log-stats"]
+        if ours and not self.is_log_stats_loaded:
+            # The driver compiles the image once. load_cold is the case that times that.
+            self.run([*program, "--help"])
+            self.is_log_stats_loaded = True
+        count, runs = case.size(self.scale)
+        is_total = case.id == "jsonl_total"
+        samples: list[float] = []
+        for _ in range(runs):
+            done = self.run([*program, self.scratch / "log", *LOG_FIELDS, *([] if is_total else ["--time"])])
+            if done.stdout != expected:
+                raise Failure("log-stats printed another table than the generator did")
+            computed = re.search(r"computed for (\S+) s", done.stderr)
+            samples.append(float(computed[1]) / count if computed else done.seconds)
+        return samples
+
+    def load(self, name: str) -> float:
+        """The first run of an image. The edited one finds what the original left in the cache."""
+        if name == "load_edit":
+            self.load("load_cold")
+        if name not in self.loaded:
+            try:
+                done = self.run(self.image(name), cache="load-cache")
+                if done.stdout != f"{LOAD_TOTALS[name]}\n":
+                    raise Failure(f"{name} printed {done.stdout!r}, not {LOAD_TOTALS[name]}")
+                self.loaded[name] = done.seconds
+            except Failure as failure:
+                self.loaded[name] = failure
+        result = self.loaded[name]
+        if isinstance(result, Failure):
+            raise result
+        return result
+
+    def usable_heap(self) -> float:
+        """The share of the heap that holds live blocks when it is full, after a long churn."""
+        heap, rounds = (64 * MIB, 4) if self.scale == "tiny" else (1024 * MIB, 200)
+        launcher, image = self.image("bench-runtime")
+        done = self.run([launcher, "--heap-size", str(heap), image, "heap_churn", str(heap), str(rounds)])
+        usable = re.search(r"usable (\d+)", done.stderr)
+        if not usable:
+            raise Failure("heap_churn printed no figure")
+        return int(usable[1]) / heap
+
+
+def parse_samples(done: Finished) -> list[float]:
+    """Seconds for each unit of work."""
+    found = re.findall(r"(?m)^sample (\d+) (\d+)$", done.stderr)
+    if not found:
+        raise Failure("the program printed no sample")
+    return [int(nanoseconds) / 1e9 / int(units) for nanoseconds, units in found]
+
+
+def check_lines(text: bytes, lanes: int, each: int, rounds: int, is_ordered: bool) -> None:
+    """Requires every line whole and once a round, and with `is_ordered` each lane's lines in order."""
+    lines = text.splitlines()
+    expected = [[b"%d %d %d" % (lane, line, lane * 7 + line) for line in range(each)] for lane in range(lanes)]
+    if Counter(lines) != {line: rounds for own in expected for line in own}:
+        raise Failure(f"lines were lost or torn: {len(lines)} arrived of {lanes * each * rounds}")
+    last_place = {line: place for place, line in enumerate(lines)}
+    if is_ordered and any(own != sorted(own, key=last_place.__getitem__) for own in expected):
+        raise Failure("a lane's lines came out of order")
