@@ -9,6 +9,7 @@ mod doctor;
 mod error;
 mod new;
 mod request;
+mod standalone;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;
@@ -25,6 +26,7 @@ pub fn run(args: Vec<OsString>) -> Result<ExitCode, Error> {
     let mut command = match request.verb {
         Verb::Cargo(verb) => cargo::for_gpu(&home, verb, &request.args)?,
         Verb::Clippy => clippy::command(&home, &request.args)?,
+        Verb::Standalone => return standalone::build(&home, &request.args),
         Verb::New => return new::create(&home, &request.args),
         Verb::Doctor => return Ok(doctor::examine(&home)),
         Verb::Print(text) => {

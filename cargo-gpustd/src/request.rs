@@ -18,6 +18,9 @@ Commands:
   new     Create a project: cargo gpustd new PATH
   doctor  Check the installation and the GPU, and say how to fix them
 
+Options of build:
+  --standalone  Also write PROFILE/NAME, one executable to copy to a machine with a GPU
+
 Options of run and test:
   --device cuda|cuda:N|cpu  Where to run [default: a GPU if there is one, else the CPU]
 
@@ -27,6 +30,8 @@ The launcher's other options are read from the environment: see `gpustd-run --he
 pub enum Verb {
     /// A cargo command that needs nothing but the GPU's settings.
     Cargo(&'static str),
+    /// `build --standalone`.
+    Standalone,
     Clippy,
     New,
     Doctor,
@@ -45,7 +50,7 @@ impl Request {
         let mut words = words.into_iter().peekable();
         // Started by cargo, we get our own name first.
         words.next_if(|word| word == "gpustd");
-        let verb = parse_verb(&words.next().unwrap_or("help".into()).to_string_lossy())?;
+        let mut verb = parse_verb(&words.next().unwrap_or("help".into()).to_string_lossy())?;
 
         let (mut device, mut args) = (None, Vec::new());
         while let Some(word) = words.next_if(|word| word != "--") {
@@ -63,6 +68,10 @@ impl Request {
                             .ok_or_else(|| usage("--device needs a value: cuda, cuda:N or cpu"))?,
                     );
                 }
+                ("--standalone", None) => match verb {
+                    Verb::Cargo("build") | Verb::Standalone => verb = Verb::Standalone,
+                    _ => return Err(usage("--standalone is for build")),
+                },
                 ("--target", _) => {
                     return Err(usage("the target is always the GPU; leave out --target"));
                 }
@@ -145,6 +154,7 @@ mod tests {
                 "build --target wasm32-unknown-unknown",
                 "leave out --target",
             ),
+            ("run --standalone", "is for build"),
             ("doctor now", "no arguments"),
             ("biuld", "`biuld` is not a command"),
         ] {

@@ -4,8 +4,10 @@ mod ending;
 mod inspect;
 mod options;
 mod signals;
+mod standalone;
 
 use std::convert::Infallible;
+use std::ffi::OsString;
 use std::io::Read;
 use std::path::Path;
 use std::time::Duration;
@@ -24,18 +26,35 @@ const LAUNCHER_FAILED: i32 = 125;
 const WATCH_INTERVAL: Duration = Duration::from_millis(25);
 
 fn main() {
-    let options = Options::try_parse().unwrap_or_else(|error| {
+    let outcome = match standalone::own_image() {
+        Ok(None) => act(&parse(env::args_os())),
+        Ok(Some(image)) => run_own(&image),
+        Err(error) => Err(format!("cannot read this executable's image: {error}")),
+    };
+    if let Err(message) = outcome {
+        ending::say(message);
+        std::process::exit(LAUNCHER_FAILED);
+    }
+}
+
+fn parse(words: impl Iterator<Item = OsString>) -> Options {
+    Options::try_parse_from(words).unwrap_or_else(|error| {
         let _ = error.print();
         std::process::exit(if error.use_stderr() {
             LAUNCHER_FAILED
         } else {
             0
         })
-    });
-    if let Err(message) = act(&options) {
-        ending::say(message);
-        std::process::exit(LAUNCHER_FAILED);
-    }
+    })
+}
+
+/// Every argument is the program's, so options come only from the environment.
+fn run_own(image: &[u8]) -> Result<(), String> {
+    let launcher = ["gpustd-run", "--"].map(OsString::from);
+    let options = parse(launcher.into_iter().chain(env::args_os()));
+    let path = env::current_exe().map_err(|error| format!("cannot find itself: {error}"))?;
+    let image = Image::decode(image).map_err(|error| format!("{} {error}", path.display()))?;
+    match run(&options, &path, &image).map_err(|error| error.to_string())? {}
 }
 
 fn act(options: &Options) -> Result<(), String> {
@@ -46,11 +65,18 @@ fn act(options: &Options) -> Result<(), String> {
     if let Some(folder) = &options.emit_ptx {
         return inspect::emit_ptx(&image, folder);
     }
+    if options.inspect {
+        return inspect::describe(&image, options.device);
+    }
     if !image.manifest.has_main {
         return Err(format!(
             "{} holds kernels but no `main`; launch them from a host program with the gpustd crate",
             path.display()
         ));
+    }
+    if let Some(output) = &options.standalone {
+        return standalone::write(path, output)
+            .map_err(|error| format!("cannot write {}: {error}", output.display()));
     }
     match run(options, path, &image).map_err(|error| error.to_string())? {}
 }

@@ -46,6 +46,14 @@ pub struct Options {
     #[arg(long, value_name = "DIR")]
     pub emit_ptx: Option<PathBuf>,
 
+    /// Write one executable that holds this launcher and the image, instead of running it
+    #[arg(long, value_name = "FILE")]
+    pub standalone: Option<PathBuf>,
+
+    /// Print the image's size by crate, each kernel's registers and then its PTX, instead of running it
+    #[arg(long)]
+    pub inspect: bool,
+
     /// List the GPUs
     #[arg(long, conflicts_with = "command")]
     list_devices: bool,
