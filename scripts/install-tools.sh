@@ -21,14 +21,7 @@ claim_home
 (cd "$checkout" && pinned_cargo build --release --target-dir "$target_dir" "${@/#/--package=}") ||
     die "the tools did not compile"
 
-mkdir -p "$home/bin" "$home/libexec" "$home/cache"
 for package; do
-    built=$target_dir/release/${binaries[$package]}
-    installed=$home/bin/${binaries[$package]}
-    # A rename replaces a program even while it runs, and never leaves half of one.
-    cmp -s "$built" "$installed" || { cp "$built" "$installed.new" && mv "$installed.new" "$installed"; }
+    install_program "$target_dir/release/${binaries[$package]}"
 done
-ln -sfn "$toolchain" "$home/toolchain"
-for name in rustc rustdoc clippy-driver cc; do
-    ln -sfn ../bin/gpustd-rustc "$home/libexec/$name"
-done
+link_toolchain

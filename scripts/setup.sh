@@ -3,6 +3,8 @@
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
+# shellcheck source=scripts/lib/sources.sh
+source "$checkout/scripts/lib/sources.sh"
 
 usage="usage: setup.sh --std | --quick | --check | --uninstall
   --std        install everything, then build and run hello-gpu
@@ -12,8 +14,6 @@ usage="usage: setup.sh --std | --quick | --check | --uninstall
 It installs into \$GPUSTD_HOME (now $home)."
 
 link_dir=$(realpath -m -- "${CARGO_INSTALL_ROOT:-${CARGO_HOME:-$HOME/.cargo}}/bin")
-# What a project that depends on the gpustd crate needs, once this checkout is gone.
-crate_sources=(Cargo.toml gpustd gpu-libc hostcall-protocol hostcall-server image launcher patched-rustc)
 
 steps=0
 step() {
@@ -21,24 +21,10 @@ step() {
     printf '\n[%d/4] %s (%d s)\n' "$steps" "$1" "$SECONDS" >&2
 }
 
-# Prints, each ended by a NUL, the files under those of the given checkout paths that exist.
-source_files() {
-    local path
-    for path; do
-        [ ! -e "$checkout/$path" ] || (cd "$checkout" && find "$path" -name target -prune -o -type f -print0)
-    done
-}
-
-checkout_digest() {
-    source_files "${crate_sources[@]}" Cargo.lock cargo-gpustd patched-std scripts/build-sysroot.sh |
-        LC_ALL=C sort -z | (cd "$checkout" && xargs -0 sha256sum) | digest
-}
-
 copy_crate_sources() {
     local stage=$home/build/src
     rm -rf "$stage"
-    mkdir -p "$stage"
-    source_files "${crate_sources[@]}" | (cd "$checkout" && xargs -0 cp --parents -t "$stage" --)
+    copy_sources "$stage" "${crate_sources[@]}"
     sync_tree "$stage" "$home/src"
     rm -rf "$stage"
 }
@@ -73,21 +59,43 @@ compile_kernel() {
     note "The kernel's PTX is in $out"
 }
 
+build() {
+    # shellcheck source=scripts/lib/rust-src.sh
+    source "$checkout/scripts/lib/rust-src.sh"
+    fetch_rust_src
+    rm -f "$home/installed"
+    step "Building the tools and the GPU libraries"
+    # A pipeline runs both at once and, unlike a background job, lets Ctrl-C reach both.
+    "$checkout/scripts/build-sysroot.sh" "$1" | "$checkout/scripts/install-tools.sh"
+}
+
+# A package brings what `build` would make.
+copy_prebuilt() {
+    local name
+    [ "$(<"$checkout/prebuilt/installed")" = "$1" ] ||
+        die "the sources in $checkout are not those that its prebuilt folder was made from" \
+            "Unpack the package again, or clone gpustd to build changed sources."
+    rm -f "$home/installed"
+    step "Copying the tools and the GPU libraries"
+    sync_tree "$checkout/prebuilt/sysroot" "$home/sysroot"
+    for name in "${programs[@]}"; do
+        install_program "$checkout/prebuilt/bin/$name"
+    done
+    link_toolchain
+}
+
 install() {
     local mode=$1 sources
     step "Checking for Rust $rust_version"
     need cc "Rust needs a C compiler to link host programs. Install gcc or clang."
     find_toolchain
     claim_home
-    # shellcheck source=scripts/lib/rust-src.sh
-    source "$checkout/scripts/lib/rust-src.sh"
-    fetch_rust_src
     sources=$(checkout_digest)
-    rm -f "$home/installed"
-
-    step "Building the tools and the GPU libraries"
-    # A pipeline runs both at once and, unlike a background job, lets Ctrl-C reach both.
-    "$checkout/scripts/build-sysroot.sh" "$mode" | "$checkout/scripts/install-tools.sh"
+    if [ -d "$checkout/prebuilt" ]; then
+        copy_prebuilt "$sources"
+    else
+        build "$mode"
+    fi
 
     step "Linking the tools into $link_dir"
     copy_crate_sources
@@ -107,10 +115,7 @@ install() {
 
 check() {
     local again="Run: scripts/setup.sh --std" name
-    [ -e "$home/.gpustd-home" ] || die "gpustd is not installed in $home" "$again"
-    [ -e "$home/installed" ] || die "the last setup of $home did not finish" "$again"
-    [ "$(<"$home/installed")" = "$(checkout_digest)" ] ||
-        die "$home was installed from other sources than this checkout's" "$again"
+    require_current_home
     for name in "${programs[@]}"; do
         [ "$link_dir/$name" -ef "$home/bin/$name" ] ||
             die "$link_dir/$name does not lead to $home/bin/$name" "$again"

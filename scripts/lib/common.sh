@@ -66,6 +66,23 @@ claim_home() {
     export GPUSTD_CLAIMED_HOME=$home
 }
 
+install_program() {
+    local installed=$home/bin/${1##*/}
+    mkdir -p "$home/bin"
+    # A rename replaces a program even while it runs, and never leaves half of one.
+    cmp -s "$1" "$installed" || { cp "$1" "$installed.new" && mv "$installed.new" "$installed"; }
+}
+
+# Links the home to $toolchain, and the driver to the names under which cargo starts it.
+link_toolchain() {
+    local name
+    mkdir -p "$home/libexec" "$home/cache"
+    ln -sfn "$toolchain" "$home/toolchain"
+    for name in rustc rustdoc clippy-driver cc; do
+        ln -sfn ../bin/gpustd-rustc "$home/libexec/$name"
+    done
+}
+
 # Prints the checksum and name of each file under DIR that passes the given find tests.
 list_files() {
     local dir=$1
