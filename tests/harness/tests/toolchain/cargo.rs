@@ -8,7 +8,7 @@ use tempfile::TempDir;
 
 use crate::support::{Expect, command, folder, home};
 
-fn gpustd(dir: impl AsRef<Path>, args: &str) -> Command {
+pub fn gpustd(dir: impl AsRef<Path>, args: &str) -> Command {
     command(
         home().program("cargo-gpustd"),
         dir,
@@ -23,7 +23,7 @@ fn native(dir: impl AsRef<Path>, args: &str) -> Command {
 }
 
 /// A package named app. `manifest` is added to its Cargo.toml.
-fn project(manifest: &str, files: &[(&str, &str)]) -> TempDir {
+pub fn project(manifest: &str, files: &[(&str, &str)]) -> TempDir {
     let manifest = format!("[package]\nname = \"app\"\nedition = \"2024\"\n{manifest}");
     folder(&[files, &[("Cargo.toml", &manifest)]].concat())
 }
@@ -139,24 +139,36 @@ fn check_and_clippy_see_the_code_as_the_gpu_does() {
 }
 
 #[test]
-fn tests_run_on_the_device() {
-    let lib = r#"
-        /// ```
-        /// assert_eq!(app::arch(), "nvptx64");
-        /// ```
-        pub fn arch() -> &'static str { std::env::consts::ARCH }
-        #[test] fn on_the_device() { println!("captured"); assert_eq!(arch(), "nvptx64") }
-        #[test] #[should_panic = "expected"] fn panics() { panic!("expected") }
-        #[test] #[ignore] fn fails() { println!("shown on failure"); assert_eq!(1, 2) }"#;
-    let dir = project("", &[("src/lib.rs", lib)]);
-    let said = gpustd(&dir, "test --device cpu").succeeds();
-    said.has("2 passed; 0 failed; 1 ignored")
-        .lacks("captured")
-        .has("documentation tests are skipped");
-    gpustd(&dir, "test --device cpu -- --ignored")
-        .exits(101)
-        .has("shown on failure")
-        .has("1 failed");
+fn a_standalone_executable_needs_no_other_file_and_can_start_itself() {
+    let main = r#"fn main() {
+        let args: Vec<String> = std::env::args().skip(1).collect();
+        println!("{} {args:?}", std::env::consts::ARCH);
+        if !args.is_empty() {
+            let child = std::process::Command::new(std::env::current_exe().unwrap()).status();
+            std::process::exit(child.unwrap().code().unwrap() + 1);
+        }
+        std::process::exit(6);
+    }"#;
+    let dir = project("", &[("src/main.rs", main)]);
+    gpustd(&dir, "build --standalone --release").succeeds();
+    let elsewhere = folder(&[]);
+    let copy = elsewhere.path().join("copy");
+    let built = dir
+        .path()
+        .join("target/nvptx64-nvidia-cuda-std/release/app");
+    command("cp", &dir, "").args([&built, &copy]).succeeds();
+    drop(dir);
+    command(&copy, &elsewhere, "--help -- --device x")
+        .env_clear()
+        .env("GPUSTD_DEVICE", "cpu")
+        .exits(7)
+        .has(r#"nvptx64 ["--help", "--", "--device", "x"]"#)
+        .has("nvptx64 []");
+
+    let library = project("", &[("src/lib.rs", "")]);
+    gpustd(&library, "build --standalone")
+        .exits(1)
+        .has("needs a program");
 }
 
 #[test]

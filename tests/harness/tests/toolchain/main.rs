@@ -1,7 +1,11 @@
 //! Tests of the commands that a user types, against the installation in `$GPUSTD_HOME`.
 
 mod cargo;
+mod cargo_test;
+mod crates;
 mod driver;
+mod package;
 mod ranks;
 mod setup;
+mod suites;
 mod support;
