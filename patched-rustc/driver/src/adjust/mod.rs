@@ -45,8 +45,8 @@ pub fn apply(package: &Package, args: &mut Args) -> Result<Vec<&'static str>, Er
     };
     if !files.is_empty() {
         // Each variant of a crate has its own suffix, so no two compilers share a mirror.
-        let suffix = args.0.iter().filter_map(|word| codegen_option(word));
-        let suffix = suffix.filter(|(name, _)| name == "extra-filename").last();
+        let mut options = args.0.iter().filter_map(|word| codegen_option(word));
+        let suffix = options.find(|(name, _)| name == "extra-filename");
         let name = format!("{}{}", package.name, suffix.unwrap_or_default().1);
         let mirror = out_dir.join("adjusted").join(name);
         make_mirror(&package.folder, &mirror, &files).map_err(|source| Error::Mirror {
