@@ -1,17 +1,68 @@
 //! Runs Rust closures and kernels on every lane of a GPU, with std.
 //!
-//! Built for the GPU it depends on the device runtime alone. This is the only public crate.
+//! | module | is for |
+//! |---|---|
+//! | `par` | closures on all lanes, from a program that runs on the GPU |
+//! | `task` | async on the device |
+//! | [`device`] | the lanes of a kernel |
+//! | `host` | buffers, streams and launches, in a program that runs on the host |
+//! | `gpu` | launching a kernel by name, in one call |
+//!
+//! Built for the GPU, it depends on the device runtime alone, and on serde and bincode for the
+//! `hostcall` feature. Built for the host with the `gpu` feature, it depends on the launcher. This is
+//! the only public crate.
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg_attr(target_os = "cuda", feature(abi_gpu_kernel))]
 
 #[cfg(all(target_os = "cuda", feature = "std"))]
 extern crate gpustd_libc;
 
+mod copy;
 pub mod device;
 mod dim;
+#[cfg(all(feature = "gpu", not(target_os = "cuda")))]
+pub mod gpu;
+#[cfg(all(feature = "gpu", not(target_os = "cuda")))]
+pub mod host;
+#[cfg(feature = "hostcall")]
+mod hostcall;
+mod kernel;
 #[cfg(feature = "std")]
 pub mod par;
 #[cfg(feature = "std")]
 pub mod task;
+#[cfg(feature = "std")]
+mod testing;
 
+pub use copy::DeviceCopy;
 pub use dim::Dim3;
+/// Implements [`DeviceCopy`] for a `#[repr(C)]` struct, union or enum whose fields all do.
+#[cfg(feature = "macros")]
+pub use gpustd_macros::DeviceCopy;
+/// A `#[test]` whose body runs on one lane of the device, from a host crate's plain `cargo test`.
+///
+/// It may return a `Result`, and takes `#[should_panic]` and `#[ignore]` below it.
+#[cfg(feature = "macros")]
+pub use gpustd_macros::gpu_test;
+/// Makes a function a kernel, which plain `cargo build` compiles for the GPU and embeds.
+///
+/// The function's name becomes a type with `launch(shape, arguments..)` and `PTX_STR`. A parameter of
+/// type [`device::Lane`] is filled in on the device; `host::Argument` lists the others.
+/// `docs/kernels.md` has the rules.
+#[cfg(feature = "macros")]
+pub use gpustd_macros::kernel;
+
+/// What the macros expand to. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    #[cfg(all(feature = "gpu", not(target_os = "cuda")))]
+    pub use {
+        crate::host::{call::Call, kernel::Typed, module::{Embedded, embedded}},
+        crate::testing::run_test,
+        inventory::submit,
+    };
+
+    pub use crate::kernel::{kind, parameter, signature};
+    #[cfg(feature = "std")]
+    pub use crate::testing::run_test_body;
+}

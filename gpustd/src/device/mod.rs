@@ -1,8 +1,25 @@
-//! What the lanes of a kernel use.
+//! What the lanes of a kernel use: indices, barriers, shuffles, shared memory and views of outputs.
+//!
+//! It needs only `core`, so it also serves `#![no_std]` kernel crates. For inline PTX, use
+//! `core::arch::asm!` under `#[cfg(target_os = "cuda")]`.
 
+mod atomic;
+pub mod fast;
 mod lane;
 mod primitive;
+mod shared;
+pub(crate) mod view;
 mod word;
 
+pub use atomic::{AtomicF32, AtomicF64};
 pub use lane::{Lane, WARP_SIZE};
+pub use shared::Shared;
+pub use view::{Chunks, Disjoint, PerBlock, Tiles};
 pub use word::Word;
+
+#[doc(inline)]
+pub use crate::__shared as shared;
+#[cfg(feature = "hostcall")]
+pub use crate::hostcall::{Hostcall, HostcallError};
+#[doc(hidden)]
+pub use shared::Storage as __SharedStorage;

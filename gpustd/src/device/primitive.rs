@@ -29,4 +29,13 @@ primitives! {
     fn shuffle_xor(value: u32, mask: u32) -> u32 = "__gpustd_shuffle_xor";
     fn shuffle_down(value: u32, distance: u32) -> u32 = "__gpustd_shuffle_down";
     fn shuffle_up(value: u32, distance: u32) -> u32 = "__gpustd_shuffle_up";
+    fn dynamic_shared() -> *mut u8 = "__gpustd_dynamic_shared";
+    fn load8(address: *const u8) -> u8 = "__gpustd_racy_load8";
+    fn store8(address: *mut u8, value: u8) = "__gpustd_racy_store8";
+    fn load16(address: *const u16) -> u16 = "__gpustd_racy_load16";
+    fn store16(address: *mut u16, value: u16) = "__gpustd_racy_store16";
+    fn load32(address: *const u32) -> u32 = "__gpustd_racy_load32";
+    fn store32(address: *mut u32, value: u32) = "__gpustd_racy_store32";
+    fn load64(address: *const u64) -> u64 = "__gpustd_racy_load64";
+    fn store64(address: *mut u64, value: u64) = "__gpustd_racy_store64";
 }

@@ -1,0 +1,44 @@
+//! The macros of the `gpustd` crate, which documents them.
+//!
+//! When rustc generates a host crate's code, the first kernel that it expands builds the image of all
+//! of them with `cargo gpustd`, and embeds it. So a project needs no build script.
+//!
+//! It depends on syn and serde_json, and runs the installed toolchain. It is not a public interface.
+
+mod compilation;
+mod device_copy;
+mod embed;
+mod kernel;
+mod package;
+mod slice;
+mod tools;
+
+use proc_macro::TokenStream;
+use syn::parse::Nothing;
+use syn::parse_macro_input;
+
+fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
+    result.unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(options as Nothing);
+    finish(kernel::expand(parse_macro_input!(item)))
+}
+
+#[proc_macro_attribute]
+pub fn gpu_test(options: TokenStream, item: TokenStream) -> TokenStream {
+    parse_macro_input!(options as Nothing);
+    finish(kernel::expand_test(parse_macro_input!(item)))
+}
+
+#[proc_macro_derive(DeviceCopy)]
+pub fn derive_device_copy(item: TokenStream) -> TokenStream {
+    finish(device_copy::expand(parse_macro_input!(item)))
+}
+
+#[proc_macro]
+pub fn embed(folder: TokenStream) -> TokenStream {
+    finish(embed::other_crate(&parse_macro_input!(folder)))
+}

@@ -1,0 +1,175 @@
+//! The memory that a block's lanes share.
+
+use core::mem::MaybeUninit;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
+
+use super::{AtomicF32, AtomicF64, Lane, Word, primitive};
+
+/// An array in the block's shared memory, from [`shared!`](super::shared) or [`Lane::dynamic_shared`].
+///
+/// It hands out values, never references, and cannot go to another thread, so nothing leads to it
+/// from outside its block. An element holds an arbitrary number until it is set. Put
+/// [`Lane::sync_block`] between one lane's `set` and another's `get`; without it the value read is
+/// arbitrary too.
+#[derive(Clone, Copy, Debug)]
+pub struct Shared<T> {
+    start: *mut T,
+    len: usize,
+}
+
+impl<T: Word> Shared<T> {
+    /// The number of elements.
+    #[inline(always)]
+    pub fn len(self) -> usize {
+        self.len
+    }
+
+    /// Whether there are no elements.
+    #[inline(always)]
+    pub fn is_empty(self) -> bool {
+        self.len == 0
+    }
+
+    /// The first element. The address means nothing outside this block.
+    #[inline(always)]
+    pub fn as_ptr(self) -> *mut T {
+        self.start
+    }
+
+    /// The elements before `middle`, and the rest. Panics if there are fewer than `middle`.
+    #[inline(always)]
+    #[track_caller]
+    pub fn split_at(self, middle: usize) -> (Self, Self) {
+        assert!(middle <= self.len, "split past the end of shared memory");
+        let rest = Self {
+            start: self.start.wrapping_add(middle),
+            len: self.len - middle,
+        };
+        (
+            Self {
+                len: middle,
+                ..self
+            },
+            rest,
+        )
+    }
+
+    #[inline(always)]
+    #[track_caller]
+    fn element(self, index: usize) -> *mut T {
+        // SAFETY: a slice of units is valid at any length, and checks the index as any slice does.
+        // So the offset is within the array.
+        unsafe {
+            let () = core::slice::from_raw_parts(&(), self.len)[index];
+            self.start.add(index)
+        }
+    }
+
+    /// Reads an element. Panics if the index is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn get(self, index: usize) -> T {
+        let element = self.element(index);
+        // SAFETY: the element is in bounds and aligned. These loads may race, and any bits are a `T`.
+        T::from_bits(unsafe {
+            match size_of::<T>() {
+                1 => primitive::load8(element.cast()).into(),
+                2 => primitive::load16(element.cast()).into(),
+                4 => primitive::load32(element.cast()).into(),
+                _ => primitive::load64(element.cast()),
+            }
+        })
+    }
+
+    /// Writes an element. Panics if the index is out of bounds.
+    #[inline(always)]
+    #[track_caller]
+    pub fn set(self, index: usize, value: T) {
+        let (element, bits) = (self.element(index), value.into_bits());
+        // SAFETY: the element is in bounds and aligned, and these stores may race.
+        unsafe {
+            match size_of::<T>() {
+                1 => primitive::store8(element.cast(), bits as u8),
+                2 => primitive::store16(element.cast(), bits as u16),
+                4 => primitive::store32(element.cast(), bits as u32),
+                _ => primitive::store64(element.cast(), bits),
+            }
+        }
+    }
+}
+
+macro_rules! fetch_add {
+    ($($type:ty => $atomic:ty $(, $order:expr)?;)*) => {$(
+        impl Shared<$type> {
+            /// Adds to an element atomically, and returns its earlier value.
+            #[inline(always)]
+            #[track_caller]
+            pub fn fetch_add(self, index: usize, value: $type) -> $type {
+                // SAFETY: the element is in bounds, and has the atomic's layout.
+                let atomic = unsafe { &*self.element(index).cast::<$atomic>() };
+                atomic.fetch_add(value $(, $order)?)
+            }
+        }
+    )*};
+}
+
+fetch_add! {
+    u32 => AtomicU32, Relaxed;
+    i32 => AtomicI32, Relaxed;
+    u64 => AtomicU64, Relaxed;
+    f32 => AtomicF32;
+    f64 => AtomicF64;
+}
+
+impl Lane {
+    /// The shared memory that the launch asked for, as an array of `T`. Every call gives the same bytes.
+    #[inline(always)]
+    pub fn dynamic_shared<T: Word>(self) -> Shared<T> {
+        /// The register that holds its size.
+        const BYTES: u32 = 12;
+        Shared {
+            // SAFETY: `self` proves that this is a lane.
+            start: unsafe { primitive::dynamic_shared() }.cast(),
+            len: self.register(BYTES) as usize / size_of::<T>(),
+        }
+    }
+}
+
+/// The static behind `shared!`, aligned so that loads can be merged.
+#[repr(C, align(16))]
+pub struct Storage<T, const N: usize>(MaybeUninit<[T; N]>);
+
+impl<T: Word, const N: usize> Storage<T, N> {
+    pub const UNINIT: Self = Self(MaybeUninit::uninit());
+
+    /// # Safety
+    ///
+    /// `this` is a static in the shared section, which nothing else uses.
+    #[inline(always)]
+    pub unsafe fn view(this: *mut Self) -> impl Fn(Lane) -> Shared<T> {
+        move |_| Shared {
+            start: this.cast(),
+            len: N,
+        }
+    }
+}
+
+/// Declares an array in the block's shared memory, and gives its [`Shared`] view:
+/// `let tile = shared!(lane, [f32; 256]);`.
+///
+/// Each use of the macro in the source is one array, however often it runs.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __shared {
+    ($lane:expr, [$type:ty; $len:expr] $(,)?) => {
+        ({
+            #[cfg_attr(target_os = "cuda", unsafe(link_section = ".gpustd.shared"))]
+            #[used]
+            static mut __SHARED: $crate::device::__SharedStorage<$type, { $len }> =
+                $crate::device::__SharedStorage::UNINIT;
+            // SAFETY: the static is in the shared section, and only this block of code names it.
+            unsafe { $crate::device::__SharedStorage::view(&raw mut __SHARED) }
+        })($lane)
+    };
+}

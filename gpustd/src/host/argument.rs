@@ -1,0 +1,110 @@
+//! What the host may pass to a kernel.
+
+use super::call::Call;
+use super::{Buffer, DeviceBox, GpuArray};
+use crate::DeviceCopy;
+use crate::kernel::kind::{Kind, ReadBox, ReadBuffer, SplitBuffer, Value, WriteBox, WriteBuffer};
+
+mod sealed {
+    pub trait Sealed<K> {
+        fn lower(self, call: &mut super::Call);
+    }
+}
+
+pub(crate) use sealed::Sealed as Lower;
+
+/// What the host may pass for a parameter of kind `K`.
+///
+/// | the kernel takes | the host passes |
+/// |---|---|
+/// | `T` | `T` |
+/// | `&[T]`, `*const T` | `&Buffer<T>`, `&GpuArray<T>` |
+/// | `Disjoint<T>`, `PerBlock<T>`, a slice of atomics, `*mut T` | `&mut Buffer<T>`, `&mut GpuArray<T>` |
+/// | `Chunks<T>`, `Tiles<T>` | one of those, paired with the length of a run or a row |
+/// | `&T` | `&DeviceBox<T>` |
+/// | a reference to an atomic | `&mut DeviceBox<T>` |
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not what the kernel takes here",
+    label = "the parameter is of kind `{K}`",
+    note = "pass a value as it is, `&buffer` to be read, and `&mut buffer` to be written; host memory must be copied to a `Buffer` or a `GpuArray` first"
+)]
+pub trait Argument<K>: Lower<K> {}
+
+/// A tuple of up to twelve [`Argument`]s.
+pub trait Arguments<K>: Lower<Tuple<K>> {}
+
+pub struct Tuple<K>(K);
+
+macro_rules! arguments {
+    ($($type:ty: $kind:ident = |$this:pat_param, $call:ident| $lower:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: DeviceCopy> Argument<$kind<T>> for $type {}
+
+        impl<T: DeviceCopy> Lower<$kind<T>> for $type {
+            fn lower(self, $call: &mut Call) {
+                let $this = self;
+                $lower
+            }
+        }
+    )*};
+}
+
+arguments! {
+    T: Value = |value, call| call.value(value);
+    &Buffer<T>: ReadBuffer = |buffer, call| call.memory(buffer.access(false), buffer.len());
+    &mut Buffer<T>: WriteBuffer = |buffer, call| call.memory(buffer.access(true), buffer.len());
+    (&mut Buffer<T>, usize): SplitBuffer = |(buffer, split), call| call.memory(buffer.access(true), [buffer.len(), split]);
+    &DeviceBox<T>: ReadBox = |boxed, call| call.memory(boxed.0.access(false), 1_usize);
+    &mut DeviceBox<T>: WriteBox = |boxed, call| call.memory(boxed.0.access(true), 1_usize);
+    &GpuArray<T>: ReadBuffer = |array, call| lower_array(array, call, false, |len| len);
+    &mut GpuArray<T>: WriteBuffer = |array, call| lower_written(array, call, |len| len);
+    (&mut GpuArray<T>, usize): SplitBuffer = |(array, split), call| lower_written(array, call, |len| [len, split]);
+}
+
+fn lower_array<T: DeviceCopy, L: Copy>(
+    array: &GpuArray<T>,
+    call: &mut Call,
+    writes: bool,
+    lengths: impl FnOnce(usize) -> L,
+) {
+    match array.on(|| call.device(), call.has_device()) {
+        Ok(mirror) => {
+            let buffer = mirror.buffer.as_ref().expect("`on` made it");
+            call.memory(buffer.access(writes), lengths(buffer.len()));
+        }
+        Err(error) => call.fail(error),
+    }
+}
+
+fn lower_written<T: DeviceCopy, L: Copy>(
+    array: &mut GpuArray<T>,
+    call: &mut Call,
+    lengths: impl FnOnce(usize) -> L,
+) {
+    lower_array(array, call, true, lengths);
+    if !call.has_failed() {
+        array.mark_written();
+    }
+}
+
+macro_rules! tuples {
+    ($($type:ident $kind:ident)*) => {
+        impl<$($kind: Kind, $type: Argument<$kind>),*> Arguments<($($kind,)*)> for ($($type,)*) {}
+
+        impl<$($kind: Kind, $type: Argument<$kind>),*> Lower<Tuple<($($kind,)*)>> for ($($type,)*) {
+            #[allow(non_snake_case)]
+            fn lower(self, _call: &mut Call) {
+                let ($($type,)*) = self;
+                $(_call.push($type);)*
+            }
+        }
+
+        tuples!(@rest $($type $kind)*);
+    };
+    (@rest) => {};
+    (@rest $first:ident $first_kind:ident $($rest:ident)*) => {
+        tuples!($($rest)*);
+    };
+}
+
+tuples!(A0 K0 A1 K1 A2 K2 A3 K3 A4 K4 A5 K5 A6 K6 A7 K7 A8 K8 A9 K9 A10 K10 A11 K11);

@@ -1,0 +1,99 @@
+//! Host memory that the device copies to and from by itself.
+
+use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
+use std::sync::Arc;
+use std::{fmt, slice};
+
+use gpustd_launcher::queue::Pinned;
+
+use super::call::Access;
+use super::timeline::Uses;
+use super::{Device, Result};
+use crate::DeviceCopy;
+
+/// A slice in page-locked host memory, for [`Stream::upload`](super::Stream::upload) and
+/// [`download`](super::Stream::download), which run at the bus's speed and overlap with kernels.
+///
+/// Reading or writing it waits for the copies that are in its way. Dropping it may wait for running
+/// kernels, so keep it and use it again.
+pub struct PinnedBuffer<T> {
+    device: Device,
+    memory: Arc<Pinned>,
+    uses: Arc<Uses>,
+    len: usize,
+    elements: PhantomData<T>,
+}
+
+impl<T: DeviceCopy> PinnedBuffer<T> {
+    /// `len` copies of `value`.
+    pub fn filled(device: Device, value: T, len: usize) -> Result<Self> {
+        Self::from_fn(device, len, |_| value)
+    }
+
+    /// A copy of `values`.
+    pub fn from_slice(device: Device, values: &[T]) -> Result<Self> {
+        Self::from_fn(device, values.len(), |index| values[index])
+    }
+
+    fn from_fn(device: Device, len: usize, element: impl Fn(usize) -> T) -> Result<Self> {
+        device.check()?;
+        let memory = Pinned::new(&device.0.raw, super::buffer::bytes_of::<T>(len)?)
+            .map_err(super::error::unusable)?;
+        let start = memory.start().cast::<T>();
+        // SAFETY: the memory is aligned to a page and has room.
+        (0..len).for_each(|index| unsafe { start.add(index).write(element(index)) });
+        Ok(Self {
+            device,
+            memory: Arc::new(memory),
+            uses: Arc::default(),
+            len,
+            elements: PhantomData,
+        })
+    }
+}
+
+impl<T> PinnedBuffer<T> {
+    /// Unlike the slice's `len`, it waits for nothing.
+    pub(super) fn element_count(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn access(&self, writes: bool) -> Access {
+        Access {
+            device: self.device,
+            address: self.memory.start().expose_provenance() as u64,
+            memory: Arc::clone(&self.memory) as _,
+            uses: Arc::clone(&self.uses),
+            writes,
+        }
+    }
+}
+
+impl<T> Deref for PinnedBuffer<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        self.uses.wait(false);
+        // SAFETY: the elements are initialised, no copy is writing them, and none can start.
+        unsafe { slice::from_raw_parts(self.memory.start().cast(), self.len) }
+    }
+}
+
+impl<T> DerefMut for PinnedBuffer<T> {
+    fn deref_mut(&mut self) -> &mut [T] {
+        self.uses.wait(true);
+        // SAFETY: the elements are initialised, no copy is using them, and none can start.
+        unsafe { slice::from_raw_parts_mut(self.memory.start().cast(), self.len) }
+    }
+}
+
+impl<T> fmt::Debug for PinnedBuffer<T> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("PinnedBuffer")
+            .field("len", &self.len)
+            .field("device", &self.device)
+            .finish()
+    }
+}

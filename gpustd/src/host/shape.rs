@@ -1,0 +1,85 @@
+//! How many lanes a launch has, and where it runs.
+
+use super::{Error, Result, Stream};
+use crate::Dim3;
+
+/// The dynamic shared memory that every supported GPU gives a block.
+const MAX_SHARED_BYTES: usize = 48 << 10;
+
+/// The grid, block, dynamic shared memory and stream of a launch.
+#[derive(Clone, Debug)]
+pub struct Shape {
+    grid: Dim3,
+    block: Dim3,
+    shared_bytes: usize,
+    pub(super) stream: Option<Stream>,
+}
+
+impl Shape {
+    /// `grid` blocks of `block` lanes. Each is a number, a pair or a triple.
+    pub fn new(grid: impl Into<Dim3>, block: impl Into<Dim3>) -> Self {
+        Self {
+            grid: grid.into(),
+            block: block.into(),
+            shared_bytes: 0,
+            stream: None,
+        }
+    }
+
+    /// Enough blocks of `block` lanes to give each of `elements` a lane, and at least one.
+    pub fn cover(elements: usize, block: u32) -> Self {
+        let blocks = elements.div_ceil(block.max(1) as usize).max(1);
+        Self::new(u32::try_from(blocks).unwrap_or(u32::MAX), block)
+    }
+
+    /// Gives each block this much dynamic shared memory, up to 48 KiB.
+    #[must_use]
+    pub fn shared_bytes(self, shared_bytes: usize) -> Self {
+        Self {
+            shared_bytes,
+            ..self
+        }
+    }
+
+    /// Runs on this stream. Otherwise a launch runs on the [`stream`](super::Device::stream) of its
+    /// buffers' device or, with no buffers, of [`Device::get`](super::Device::get).
+    #[must_use]
+    pub fn on(self, stream: &Stream) -> Self {
+        Self {
+            stream: Some(stream.clone()),
+            ..self
+        }
+    }
+
+    pub(crate) fn device(&self) -> Option<super::Device> {
+        self.stream.as_ref().map(Stream::device)
+    }
+
+    /// CUDA's limits, which the cpu device keeps too.
+    pub(crate) fn check(&self) -> Result<([u32; 3], [u32; 3], u32)> {
+        let (grid, block): ([u32; 3], [u32; 3]) = (self.grid.into(), self.block.into());
+        for (what, sizes, limits) in [
+            ("grid", grid, [i32::MAX as u32, 65_535, 65_535]),
+            ("block", block, [1024, 1024, 64]),
+        ] {
+            if let Some(axis) = (0..3).find(|&axis| !(1..=limits[axis]).contains(&sizes[axis])) {
+                let (name, size, limit) = (["x", "y", "z"][axis], sizes[axis], limits[axis]);
+                return Err(Error::InvalidShape(format!(
+                    "the {what}'s {name} is {size}, and must be from 1 to {limit}"
+                )));
+            }
+        }
+        let (lanes, bytes) = (block.iter().product::<u32>(), self.shared_bytes);
+        if lanes > 1024 {
+            return Err(Error::InvalidShape(format!(
+                "the block has {lanes} lanes, and may have 1024"
+            )));
+        }
+        if bytes > MAX_SHARED_BYTES {
+            return Err(Error::InvalidShape(format!(
+                "the block has {bytes} bytes of dynamic shared memory, and may have {MAX_SHARED_BYTES}"
+            )));
+        }
+        Ok((grid, block, bytes as u32))
+    }
+}

@@ -1,0 +1,157 @@
+//! Streams and events.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use gpustd_launcher::queue::{Marker, Queue};
+
+use super::call::{Access, submit};
+use super::timeline::{Backoff, Timeline};
+use super::{Buffer, Device, Error, Launch, PinnedBuffer, Result};
+use crate::DeviceCopy;
+
+/// A queue of launches and copies that run in order. Work on different streams may overlap.
+#[derive(Clone)]
+pub struct Stream {
+    pub(super) timeline: Arc<Timeline>,
+    #[cfg(feature = "cudarc-0-19")]
+    pub(super) cudarc: Option<Arc<cudarc::driver::CudaStream>>,
+}
+
+/// A point in a stream.
+pub struct Event {
+    timeline: Arc<Timeline>,
+    marker: Marker,
+}
+
+impl Stream {
+    /// A new stream on the device.
+    pub fn new(device: Device) -> Result<Self> {
+        device.check()?;
+        #[cfg(feature = "cudarc-0-19")]
+        if device.is_gpu() {
+            return super::cudarc::new_stream(device);
+        }
+        let queue = Queue::new(&device.0.raw).map_err(super::error::unusable)?;
+        Ok(Self {
+            timeline: Timeline::new(device, queue),
+            #[cfg(feature = "cudarc-0-19")]
+            cudarc: None,
+        })
+    }
+
+    /// The device that it runs on.
+    pub fn device(&self) -> Device {
+        self.timeline.device
+    }
+
+    /// Waits for all the work so far. The error is the first that no [`Launch`] has returned.
+    pub fn synchronize(&self) -> Result<()> {
+        self.timeline.last().wait();
+        self.timeline.take_failure()?;
+        self.device().check()
+    }
+
+    /// The point after all the work so far.
+    pub fn record(&self) -> Result<Event> {
+        let marker = self
+            .timeline
+            .queue
+            .mark(true)
+            .map_err(|refusal| self.device().refused(refusal))?;
+        Ok(Event {
+            timeline: Arc::clone(&self.timeline),
+            marker,
+        })
+    }
+
+    /// Holds this stream's later work back until the event. The host does not wait.
+    pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.timeline
+            .queue
+            .wait_for(&event.marker)
+            .map_err(|refusal| self.device().refused(refusal))
+    }
+
+    /// Starts a copy to the device. The lengths must be equal.
+    pub fn upload<T: DeviceCopy>(&self, from: &PinnedBuffer<T>, to: &mut Buffer<T>) -> Launch {
+        self.transfer::<T>(
+            (from.access(false), from.element_count()),
+            (to.access(true), to.len()),
+        )
+    }
+
+    /// Starts a copy from the device. The lengths must be equal.
+    pub fn download<T: DeviceCopy>(&self, from: &Buffer<T>, to: &mut PinnedBuffer<T>) -> Launch {
+        let len = to.element_count();
+        self.transfer::<T>((from.access(false), from.len()), (to.access(true), len))
+    }
+
+    /// Starts a copy within the device. The lengths must be equal.
+    pub fn copy<T: DeviceCopy>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Launch {
+        self.transfer::<T>(
+            (from.access(false), from.len()),
+            (to.access(true), to.len()),
+        )
+    }
+
+    fn transfer<T>(&self, (from, len): (Access, usize), (to, room): (Access, usize)) -> Launch {
+        if let Err(error) = super::buffer::check_lengths(len, room) {
+            return Launch::failed(error);
+        }
+        let (source, target) = (from.address, to.address);
+        // SAFETY: both ranges are this long. They are ordered against other work and kept alive, and
+        // are distinct because one is borrowed mutably.
+        let start = |queue: &Queue| unsafe { queue.copy(target, source, len * size_of::<T>()) };
+        Launch(submit(self, vec![from, to], None, start))
+    }
+}
+
+impl Event {
+    /// Whether the stream has reached this point.
+    pub fn is_reached(&self) -> Result<bool> {
+        let Timeline { device, queue, .. } = &*self.timeline;
+        device.check()?;
+        queue
+            .has_reached(Some(&self.marker))
+            .map_err(|failure| device.lose(failure))
+    }
+
+    /// Blocks until the stream reaches this point.
+    pub fn wait(&self) -> Result<()> {
+        let mut backoff = Backoff::new();
+        while !self.is_reached()? {
+            backoff.pause();
+        }
+        Ok(())
+    }
+
+    /// Waits for both events, and returns the time between them as the device measured it.
+    pub fn since(&self, earlier: &Self) -> Result<Duration> {
+        earlier.wait()?;
+        self.wait()?;
+        let apart = || {
+            Error::InvalidArguments("two events must be of one device to be compared".to_owned())
+        };
+        self.marker.since(&earlier.marker).ok_or_else(apart)
+    }
+}
+
+impl fmt::Debug for Stream {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("Stream")
+            .field(&self.device())
+            .finish()
+    }
+}
+
+impl fmt::Debug for Event {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_tuple("Event")
+            .field(&self.timeline.device)
+            .finish()
+    }
+}

@@ -1,0 +1,121 @@
+//! The types that a kernel may take, and how a lane receives each.
+
+use core::marker::PhantomData;
+use core::slice;
+use core::sync::atomic::{
+    AtomicBool, AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicIsize, AtomicU8, AtomicU16,
+    AtomicU32, AtomicU64, AtomicUsize,
+};
+
+use super::kind::{Kind, ReadBox, ReadBuffer, SplitBuffer, Value, WriteBox, WriteBuffer};
+use crate::DeviceCopy;
+use crate::device::view::Raw;
+use crate::device::{AtomicF32, AtomicF64, Chunks, Disjoint, Lane, PerBlock, Tiles};
+
+/// Passes a value as bytes, padding included. It is never empty, as rustc drops empty parameters.
+#[repr(C)]
+pub union Slot<T: Copy> {
+    value: T,
+    _byte: u8,
+}
+
+/// Stands for `&T`, for which an implementation would overlap with that for values.
+pub struct Ref<T: ?Sized>(PhantomData<T>);
+
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`",
+    note = "a kernel takes values that derive `DeviceCopy`, `&[T]` or `&T` of those or of atomics, and the views `Disjoint`, `Chunks`, `Tiles` and `PerBlock`"
+)]
+pub trait Parameter {
+    type Kind: Kind;
+    type Carried: Copy;
+    /// The type as the lane sees it. Its lifetime keeps it from outliving the launch.
+    type Received<'a>;
+
+    /// # Safety
+    ///
+    /// The host lowered an argument of this kind to these, and each lane receives it once.
+    unsafe fn from_parts<'a>(
+        lane: Lane,
+        pointer: *mut u8,
+        carried: Self::Carried,
+    ) -> Self::Received<'a>;
+}
+
+/// # Safety
+///
+/// As [`Parameter::from_parts`], and `lane` is a local of the entry.
+#[inline(always)]
+pub unsafe fn receive<P: Parameter>(
+    lane: &Lane,
+    pointer: *mut u8,
+    slot: Slot<P::Carried>,
+) -> P::Received<'_> {
+    // SAFETY: the caller's promise.
+    unsafe { P::from_parts(*lane, pointer, slot.value) }
+}
+
+/// What a shared reference in a kernel may point to.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take a reference to `{Self}`",
+    note = "it must derive `DeviceCopy` or be an atomic number"
+)]
+pub trait Element: 'static {
+    type BufferKind: Kind;
+    type BoxKind: Kind;
+}
+
+impl<T: DeviceCopy> Element for T {
+    type BufferKind = ReadBuffer<T>;
+    type BoxKind = ReadBox<T>;
+}
+
+macro_rules! atomics {
+    ($($atomic:ty => $type:ty),*) => {$(
+        impl Element for $atomic {
+            type BufferKind = WriteBuffer<$type>;
+            type BoxKind = WriteBox<$type>;
+        }
+    )*};
+}
+
+atomics!(AtomicU8 => u8, AtomicU16 => u16, AtomicU32 => u32, AtomicU64 => u64, AtomicUsize => usize);
+atomics!(AtomicI8 => i8, AtomicI16 => i16, AtomicI32 => i32, AtomicI64 => i64, AtomicIsize => isize);
+atomics!(AtomicBool => bool, AtomicF32 => f32, AtomicF64 => f64);
+
+macro_rules! parameters {
+    ($([$($generics:tt)*] $type:ty: $kind:ty, $carried:ty => $received:ty = |$lane:pat_param, $pointer:pat_param, $parts:pat_param| $make:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<$($generics)*> Parameter for $type {
+            type Kind = $kind;
+            type Carried = $carried;
+            type Received<'a> = $received;
+
+            #[inline(always)]
+            #[allow(unused_unsafe)]
+            unsafe fn from_parts<'a>($lane: Lane, $pointer: *mut u8, $parts: $carried) -> Self::Received<'a> {
+                // SAFETY: the kind says that the host lends the memory for this use until the launch ends.
+                unsafe { $make }
+            }
+        }
+    )*};
+}
+
+parameters! {
+    [T: DeviceCopy] T: Value<T>, T => T = |_, _, value| {
+        const { assert!(align_of::<T>() <= 16, "a kernel's argument may be aligned to 16 bytes at most; pass it in a DeviceBox") };
+        value
+    };
+    [E: Element] Ref<[E]>: E::BufferKind, usize => &'a [E] = |_, start, len| slice::from_raw_parts(start.cast(), len);
+    [E: Element] Ref<E>: E::BoxKind, usize => &'a E = |_, start, _| &*start.cast();
+    [T: DeviceCopy] *const T: ReadBuffer<T>, usize => *const T = |_, start, _| start.cast();
+    [T: DeviceCopy] *mut T: WriteBuffer<T>, usize => *mut T = |_, start, _| start.cast();
+    [T: DeviceCopy] Disjoint<'_, T>: WriteBuffer<T>, usize => Disjoint<'a, T> =
+        |lane, start, len| Disjoint(Raw::new(lane, start, len));
+    [T: DeviceCopy] PerBlock<'_, T>: WriteBuffer<T>, usize => PerBlock<'a, T> =
+        |lane, start, len| PerBlock(Raw::new(lane, start, len));
+    [T: DeviceCopy] Chunks<'_, T>: SplitBuffer<T>, [usize; 2] => Chunks<'a, T> =
+        |lane, start, [len, run]| Chunks(Raw::new(lane, start, len), run);
+    [T: DeviceCopy, const R: usize, const C: usize] Tiles<'_, T, R, C>: SplitBuffer<T>, [usize; 2] => Tiles<'a, T, R, C> =
+        |lane, start, [len, width]| Tiles(Raw::new(lane, start, len), width);
+}
