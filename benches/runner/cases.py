@@ -14,6 +14,10 @@ Size = tuple[int, int]
 UNITS: dict[str, float] = {"M/s": 1e6, "GB/s": 1e9, "GFLOP/s": 1e9, "us": 1e-6, "s": 1.0}
 
 
+def number(value: float | None) -> str:
+    return "-" if value is None else f"{value:,.0f}" if value >= 1000 else f"{value:.3g}"
+
+
 @dataclass(frozen=True)
 class Case:
     id: str
