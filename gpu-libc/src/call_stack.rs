@@ -22,7 +22,8 @@ const CHARGE_DIVISOR: u32 = 16;
 #[unsafe(no_mangle)]
 unsafe fn __gpustd_call_deeper(thunk: Entry, frame: *mut u8) {
     let context = primitive::context();
-    let stack = primitive::stack_left() - (boot().call_stack_bytes / CHARGE_DIVISOR) as i32;
+    // Frames are aligned only if the count stays a multiple of 16.
+    let stack = primitive::stack_left() - ((boot().call_stack_bytes / CHARGE_DIVISOR) & !15) as i32;
     // SAFETY: the context is this thread's, and `saved` has room for every frame below `top`.
     unsafe {
         let (top, limit) = ((*context).call_top, (*context).call_limit);

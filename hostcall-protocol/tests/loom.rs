@@ -1,11 +1,11 @@
 //! Model-checks the handshake that both sides use, over every interleaving and every stale read that
 //! the orderings allow. The ring is four words long, so that it wraps and fills.
 
+use std::sync::Arc;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed};
 
 use gpustd_hostcall_protocol::{Call, Record, Reply, Ring, Stream, Word};
 use loom::cell::UnsafeCell;
-use loom::sync::Arc;
 use loom::sync::atomic::AtomicU64;
 use loom::thread;
 

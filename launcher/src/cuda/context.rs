@@ -65,25 +65,23 @@ impl Context {
         unsafe { sys::cuCtxSetCurrent(self.raw) };
     }
 
-    pub(super) fn reserve_stacks(&self) -> Result<(), Error> {
+    pub(super) fn reserve_stacks(&self, extra_bytes: usize) -> Result<(), Error> {
         const ACTION: &str = "reserve the call stacks";
+        let needed = HARDWARE_STACK_BYTES + extra_bytes;
         self.bind();
         // SAFETY: the context is current.
         unsafe {
             if get(ACTION, |bytes| {
                 sys::cuCtxGetLimit(bytes, CUlimit::CU_LIMIT_STACK_SIZE)
-            })? >= HARDWARE_STACK_BYTES
+            })? >= needed
             {
                 return Ok(());
             }
-            match sys::cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, HARDWARE_STACK_BYTES) {
+            match sys::cuCtxSetLimit(CUlimit::CU_LIMIT_STACK_SIZE, needed) {
                 CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
                     let lanes = u64::from(self.info.multiprocessors)
                         * u64::from(self.info.threads_per_multiprocessor);
-                    let what = format!(
-                        "{} of call stacks",
-                        Size(lanes * HARDWARE_STACK_BYTES as u64)
-                    );
+                    let what = format!("{} of call stacks", Size(lanes * needed as u64));
                     Err(Error::GpuFull {
                         what,
                         option: "their --heap-size",

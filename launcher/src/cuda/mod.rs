@@ -7,6 +7,7 @@
 mod context;
 mod driver;
 mod event;
+mod frames;
 mod memory;
 mod module;
 mod pool;

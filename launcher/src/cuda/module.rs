@@ -4,13 +4,14 @@ use std::ffi::{CStr, CString, c_void};
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
-use std::{ptr, thread};
+use std::{ptr, slice, thread};
 
 use cudarc::driver::sys::{self, CUjit_option as JitOption, CUresult};
 use gpustd_image::Image;
 
 use super::Context;
 use super::driver::{check, describe, get};
+use super::frames;
 use crate::Error;
 
 /// A loaded kernel. It is valid while its module lives.
@@ -45,6 +46,8 @@ impl Function {
 
 pub(crate) struct Module {
     raw: sys::CUmodule,
+    /// See [`frames::excess`].
+    pub(super) excess: u32,
     context: Arc<Context>,
 }
 
@@ -107,6 +110,11 @@ impl Module {
             linker.check(sys::cuLinkComplete(linker.raw, &mut cubin, &mut bytes))?;
             Ok(Self {
                 raw: get("load the program", |raw| sys::cuModuleLoadData(raw, cubin))?,
+                excess: if cubin.is_null() {
+                    0
+                } else {
+                    frames::excess(slice::from_raw_parts(cubin.cast(), bytes))
+                },
                 context: Arc::clone(context),
             })
         }
@@ -138,6 +146,7 @@ impl Module {
         check_assembly(result, &log)?;
         Ok(Self {
             raw,
+            excess: 0,
             context: Arc::clone(context),
         })
     }

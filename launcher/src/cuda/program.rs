@@ -74,7 +74,6 @@ impl Program {
         let ports = (units * STD_LANES / 32).min(abi::MAX_THREADS);
         let (module, resources) = thread::scope(|scope| {
             let resources = scope.spawn(|| -> Result<_, Error> {
-                context.reserve_stacks()?;
                 let region = PinnedMemory::new(context, Region::bytes(ports))?;
                 let pools = (
                     Mutex::new(streams(context, WORKER_STREAMS)?),
@@ -90,6 +89,7 @@ impl Program {
         });
         let ((region, (worker_streams, launch_streams, spare_streams), transfers), module) =
             (resources?, module?);
+        context.reserve_stacks(2 * module.excess as usize)?;
 
         let (init, worker) = (
             module.function(abi::INIT_KERNEL)?,
@@ -122,7 +122,7 @@ impl Program {
             } else {
                 (units * lanes_per_unit).max(32)
             },
-            call_stack_bytes: CALL_STACK_BYTES,
+            call_stack_bytes: CALL_STACK_BYTES + module.excess,
             parallelism: units,
             par_lanes: units * PAR_LANES,
         };

@@ -178,6 +178,8 @@ fn detour(module: &Module<'_>, signature: Type, deeper: Value) -> Value {
 
     let detour = module.add_function(&format!("deeper_{name}"), result.function(&inputs));
     detour.add("noinline");
+    // Not the runtime's, so that its frame, which may be large, is checked for overflow.
+    detour.set_tag(symbols::CRATE, "gpustd_linker");
     let base = builder.at_end(detour.append_block()).alloca(record);
     for (index, value) in detour.parameters().into_iter().enumerate() {
         builder.store(value, field(base, index));

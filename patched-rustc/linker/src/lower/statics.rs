@@ -3,6 +3,9 @@
 //! An initialiser may hold only whole, aligned addresses with no negative offset, of statics that
 //! come before it. Any other pointer is left null, for the runtime to write at start-up.
 //!
+//! Every static fills whole aligned words, which is how the runtime reads: compute-sanitizer would
+//! otherwise report each copy of a short string.
+//!
 //! The driver also ignores an alignment above 256 bytes. Such a static gets room to spare, the runtime
 //! moves its contents up to the next aligned address, and code rounds its address up.
 
@@ -43,14 +46,24 @@ pub fn run(module: &Module<'_>) -> Result<(Vec<Fixup>, Vec<Move>), Error> {
             module.layout().size(variable.content_type()),
             variable.alignment(),
         );
-        if align > DRIVER_ALIGN {
+        let spare = if align > DRIVER_ALIGN {
+            align.into()
+        } else {
+            0
+        };
+        let padded = pad(
+            module,
+            variable,
+            bytes.max(1).next_multiple_of(8) - bytes + spare,
+        )
+        .set_alignment(align.max(8));
+        if spare != 0 {
+            padded.set_read_only(false);
             moves.push(Move {
-                variable: pad(module, variable, align.into()),
+                variable: padded,
                 bytes,
                 align,
             });
-        } else if bytes == 0 {
-            pad(module, variable, 1);
         }
     }
     let mut walk = Walk {
@@ -74,9 +87,9 @@ pub fn run(module: &Module<'_>) -> Result<(Vec<Fixup>, Vec<Move>), Error> {
     Ok((walk.fixups, moves))
 }
 
-/// Replaces a static by a writable one that is longer by `bytes`.
+/// Replaces a static by one that is longer by `bytes`.
 fn pad(module: &Module<'_>, old: Value, bytes: u64) -> Value {
-    let Some(contents) = old.initialiser() else {
+    let Some(contents) = old.initialiser().filter(|_| bytes != 0) else {
         return old;
     };
     let (name, contents) = (
@@ -84,7 +97,10 @@ fn pad(module: &Module<'_>, old: Value, bytes: u64) -> Value {
         Value::packed(&[contents, module.context.int(8).array(bytes).zero()]),
     );
     let new = module.define_constant("", contents, old.alignment().max(1));
-    new.set_read_only(false);
+    new.set_read_only(old.is_read_only());
+    if old.is_anonymous() {
+        new.make_anonymous();
+    }
     old.replace_uses(new);
     old.delete();
     new.set_name(&name);
@@ -139,7 +155,6 @@ impl Walk<'_, '_> {
         if target.is_variable() {
             self.variable(target)?;
         }
-        let whole = offset % 8 == 0 && layout.size(holder.content_type()).is_multiple_of(8);
         let simple = ty.is_pointer()
             && (addend == 0 || addend > 0 && addend <= i32::MAX.into() && target.is_variable());
         let align = if target.is_variable() && target.alignment() > DRIVER_ALIGN {
@@ -147,7 +162,7 @@ impl Walk<'_, '_> {
         } else {
             1
         };
-        if whole && simple && align == 1 && self.finished.get(&target) != Some(&false) {
+        if offset % 8 == 0 && simple && align == 1 && self.finished.get(&target) != Some(&false) {
             return Ok(constant);
         }
         self.fixups.push(Fixup {

@@ -79,6 +79,6 @@ mod tests {
             },
         );
         assert!(!text.contains("thread_local"));
-        assert!(body(&text, "f").contains("i64 -1\n") && body(&text, "f").contains("i64 -248\n"));
+        assert!(body(&text, "f").contains("i64 -1\n") && body(&text, "f").contains("i64 -256\n"));
     }
 }
