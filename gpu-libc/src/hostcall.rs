@@ -23,6 +23,19 @@ const PORTS: usize = (SHARED_PORTS + MAX_THREADS + 1) as usize;
 static PORT_STATES: [AtomicU32; PORTS] = [const { AtomicU32::new(0) }; PORTS];
 const CLAIMED: u32 = 1 << 16;
 
+/// The calls that have asked for a shared port, and those that have given one back.
+static TICKETS: AtomicU32 = AtomicU32::new(0);
+static RETURNED: AtomicU32 = AtomicU32::new(0);
+
+/// How many more calls must end before `ticket` may look for a port. A quarter of the ports stay
+/// free, so that the search is short.
+#[inline]
+fn calls_ahead(ticket: u32) -> i32 {
+    ticket
+        .wrapping_sub(RETURNED.load(Relaxed))
+        .wrapping_sub(SHARED_PORTS / 4 * 3) as i32
+}
+
 /// Makes a call and waits for it. If `output` is not empty, the result is the number of bytes
 /// written to it.
 #[inline]
@@ -134,18 +147,38 @@ impl Claim {
         })
     }
 
-    /// Lanes of a warp try neighbouring ports, so that their reads and writes over the bus merge.
+    /// Lanes wait their turn, a warp at a time, and then take neighbouring ports. That keeps the warp
+    /// together, so that its reads and writes over the bus merge.
     #[inline(never)]
     fn take_shared() -> Self {
-        let mut port = primitive::resident_lane();
-        let mut backoff = Backoff::new(Backoff::LONG);
+        /// The host serves no more than a call in this many nanoseconds.
+        const PER_CALL: u32 = 8;
+        let ticket = TICKETS.fetch_add(1, Relaxed);
+        let mut backoff = Backoff::new(Backoff::SHORT);
+        while let ahead @ 1.. = calls_ahead(ticket | 31) {
+            primitive::pause(
+                (ahead as u32)
+                    .saturating_mul(PER_CALL)
+                    .clamp(backoff.next_nap() / 8, Backoff::LONG),
+            );
+        }
+        Self::probe(ticket)
+    }
+
+    /// Some port is free, or soon will be, for each ticket whose turn has come.
+    #[inline]
+    fn probe(mut port: u32) -> Self {
         loop {
-            port %= SHARED_PORTS;
-            if let Some(claim) = Self::try_shared(port) {
+            if let Some(claim) = Self::try_shared(port % SHARED_PORTS) {
                 return claim;
             }
-            port += 7 * 32;
-            backoff.pause();
+            // A round of all warps' places ends one lane further on.
+            port = port.wrapping_add(if port % SHARED_PORTS < SHARED_PORTS - 32 {
+                32
+            } else {
+                33
+            });
+            primitive::pause(0);
         }
     }
 
@@ -181,6 +214,7 @@ impl Drop for Claim {
         let state = unsafe { PORT_STATES.get_unchecked(usize::from(self.port)) };
         if u32::from(self.port) < SHARED_PORTS {
             state.store(u32::from(self.tag), Release);
+            RETURNED.fetch_add(1, Relaxed);
         } else {
             // SAFETY: only the port's owner touches the state.
             unsafe { state.as_ptr().write(u32::from(self.tag)) };
@@ -210,9 +244,10 @@ impl<'a> Pending<'a> {
         input: &'a [u8],
         output: &'a mut [MaybeUninit<u8>],
     ) -> Option<Self> {
-        static NEXT_PORT: AtomicU32 = AtomicU32::new(0);
-        let claim = (0..8)
-            .find_map(|_| Claim::try_shared(NEXT_PORT.fetch_add(1, Relaxed) % SHARED_PORTS))?;
+        if calls_ahead(TICKETS.load(Relaxed)) > -64 {
+            return None;
+        }
+        let claim = Claim::probe(TICKETS.fetch_add(1, Relaxed));
         Some(Self::start(claim, op, &args, input, output))
     }
 
@@ -283,9 +318,13 @@ impl<'a> Pending<'a> {
     pub fn wait(self) -> Result<usize, Errno> {
         /// Most calls end within this many reads over the bus.
         const EAGER_POLLS: u32 = 8;
+        /// Nanoseconds. A first read that arrives just before a quick reply costs a whole second trip.
+        const HEAD_START: u64 = 160;
         let (word, port) = self.claim.words();
         let mut backoff = Backoff::new(Backoff::LONG);
         let mut polls: u32 = 0;
+        let until = primitive::clock() + HEAD_START;
+        while primitive::clock() < until {}
         let reply = loop {
             // An acquiring load empties the SM's L1 cache, so a long wait polls without it.
             let eager = polls < EAGER_POLLS;

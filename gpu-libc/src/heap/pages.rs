@@ -161,18 +161,18 @@ impl Pages {
         let total = self.words * 64;
         let origin = self.base / PAGE_BYTES;
         let mut first: usize = 0;
-        let mut guard = None;
         loop {
             first = ((origin + self.find(first, total, false) + step - 1) & !(step - 1)) - origin;
             let end = first.checked_add(count).filter(|&end| end <= total)?;
             let used = self.find(first, end, true);
             if used < end {
                 first = used;
-            } else if guard.is_none() {
-                // Two long claims that overlap could defeat each other for ever. A search that fails
-                // takes no lock, so lanes do not queue to learn that the heap is full.
-                guard = Some(self.scan_lock.lock());
-            } else if self.claim(first, end) {
+                continue;
+            }
+            // Two long claims that overlap could defeat each other for ever. A search that fails
+            // takes no lock, so lanes do not queue to learn that the heap is full.
+            let _guard = self.scan_lock.lock();
+            if self.claim(first, end) {
                 return Some(first);
             }
         }
@@ -214,17 +214,36 @@ impl Pages {
 
     /// Takes all of `first..end`, or nothing.
     fn claim(&self, first: usize, end: usize) -> bool {
-        for (word, mask) in masks(first, end) {
-            if !self.claim_in_word(word, mask) {
+        let mut pending = masks(first, end);
+        // Four words at a time, because each takes a trip to the L2 cache.
+        while let Some((word, mask)) = pending.next() {
+            let mut next = || pending.next().unwrap_or((word, 0));
+            let batch = [(word, mask), next(), next(), next()];
+            let take = |(word, mask): (usize, u64)| self.word(word).fetch_or(mask, Relaxed) & mask;
+            let clashes = [
+                take(batch[0]),
+                take(batch[1]),
+                take(batch[2]),
+                take(batch[3]),
+            ];
+            if clashes[0] | clashes[1] | clashes[2] | clashes[3] != 0 {
+                for index in 0..4 {
+                    self.word(batch[index].0)
+                        .fetch_and(!(batch[index].1 & !clashes[index]), Relaxed);
+                }
                 self.release(first, word * 64);
                 return false;
             }
         }
+        fence(Acquire);
         true
     }
 
     #[inline(never)]
     fn release(&self, first: usize, end: usize) {
+        if first >= end {
+            return;
+        }
         fence(Release);
         for (word, mask) in masks(first, end) {
             self.word(word).fetch_and(!mask, Relaxed);

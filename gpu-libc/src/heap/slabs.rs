@@ -166,7 +166,7 @@ impl Slabs {
                 let free = !taken & u64::MAX >> 64_u32.saturating_sub(capacity - word * 64);
                 if free != 0 {
                     // Lanes start at different bits, so that they do not all want the same block.
-                    let start = lane * 2 % 64;
+                    let start = lane % 32 * 2;
                     break word * 64 + (free.rotate_right(start).trailing_zeros() + start) % 64;
                 }
                 word = if (word + 1) * 64 < capacity {

@@ -11,7 +11,7 @@ use crate::team::Team;
 pub const GRID_BYTES: usize = 512 << 10;
 
 /// Each lane gets at least this much.
-const SHARE_BYTES: usize = 64;
+const SHARE_BYTES: usize = 128;
 
 #[inline(never)]
 unsafe fn run_share(task: *const u8, share: u32, shares: u32) {

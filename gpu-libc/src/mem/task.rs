@@ -127,6 +127,12 @@ unsafe fn move_words(destination: usize, source: usize, words: usize, backward: 
             let (lead, end) = (destination & 8, words * 8 - 8);
             let (first, last): (u64, u64) = (read(source), read(source + end));
             let pairs = (words * 8 - lead) / 16;
+            let skipped = if backward || team.size == 1 {
+                0
+            } else {
+                stream(destination + lead, source + lead, pairs, team)
+            };
+            let (lead, pairs) = (lead + skipped * 16, pairs - skipped);
             move_units(destination + lead, pairs, backward, team, |offset| {
                 read::<u128>(source + lead + offset)
             });
@@ -139,6 +145,42 @@ unsafe fn move_words(destination: usize, source: usize, words: usize, backward: 
             });
         }
     }
+}
+
+/// Moves whole rounds of aligned pairs of words forwards, with as many loads in flight as there are
+/// registers for, and returns how many pairs that was.
+#[inline(always)]
+unsafe fn stream(destination: usize, source: usize, pairs: usize, team: Team) -> usize {
+    let (stride, mut done) = (team.size * 16, 0);
+    while pairs - done >= 2 * BATCH * team.size {
+        let first = (done + team.rank) * 16;
+        // SAFETY: the whole round lies within both buffers.
+        unsafe {
+            let get = |step: usize| read::<u128>(source + first + step * stride);
+            let put = |step: usize, pair: u128| write(destination + first + step * stride, pair);
+            let (a, b, c, d, e, f, g, h) = (
+                get(0),
+                get(1),
+                get(2),
+                get(3),
+                get(4),
+                get(5),
+                get(6),
+                get(7),
+            );
+            team.sync();
+            put(0, a);
+            put(1, b);
+            put(2, c);
+            put(3, d);
+            put(4, e);
+            put(5, f);
+            put(6, g);
+            put(7, h);
+        }
+        done += 2 * BATCH * team.size;
+    }
+    done
 }
 
 /// Each round loads a batch on every member and only then stores it, so overlap is safe.

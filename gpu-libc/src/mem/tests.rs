@@ -67,3 +67,42 @@ fn comparison_orders_by_the_first_difference_only() {
         }
     }
 }
+
+#[test]
+fn the_members_of_a_team_cover_a_copy_or_a_fill_between_them() {
+    let source: Vec<u8> = (0..4000_u32).map(|index| (index % 251) as u8).collect();
+    for (size, from, to, length) in [
+        (2, 0, 0, 3000),
+        (3, 8, 24, 2999),
+        (5, 1, 17, 1283),
+        (7, 3, 4, 3500),
+    ] {
+        let (mut copied, mut filled) = (std::vec![0_u8; 4000], std::vec![0_u8; 4000]);
+        for team in (0..size).map(|rank| Team {
+            rank,
+            size,
+            is_warp: false,
+        }) {
+            // SAFETY: the ranges lie in the buffers and do not overlap.
+            unsafe {
+                Task::copy(
+                    copied.as_mut_ptr().add(to),
+                    source.as_ptr().add(from),
+                    length,
+                )
+                .run(team);
+                Task::fill(filled.as_mut_ptr().add(to), 9, length).run(team);
+            }
+        }
+        let padded = |middle: &[u8]| {
+            [
+                &std::vec![0; to][..],
+                middle,
+                &std::vec![0; 4000 - to - length],
+            ]
+            .concat()
+        };
+        assert_eq!(copied, padded(&source[from..from + length]));
+        assert_eq!(filled, padded(&std::vec![9; length]));
+    }
+}
