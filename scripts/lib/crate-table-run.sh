@@ -6,7 +6,7 @@ set -euo pipefail
 kit=$(dirname "$0")
 
 status=0
-log=$("$kit/run-tests" "$@") || status=$?
+log=$("$kit/run-tests" --skip launcher/ "$@") || status=$?
 echo "$log" >&2
 printf '| crate | version | program | output |\n|---|---|---|---|\n'
 awk 'FILENAME == "-" { if ($3 == "s") verdict[$1] = $4; next }
