@@ -11,13 +11,14 @@ export GPUSTD_HOME=$work/home CARGO_INSTALL_ROOT=$work PATH=$work/bin:$PATH
 # shellcheck source=scripts/lib/common.sh
 source scripts/lib/common.sh
 
-stages=(lint unit loom install programs ptx toolchain)
+stages=(lint unit loom install programs ptx suites toolchain)
 
 stage_lint() {
     cargo fmt --all --check
-    find examples tests/programs scripts cargo-gpustd/template -name target -prune -o -name '*.rs' -print0 |
+    find examples tests/programs tests/compatibility scripts cargo-gpustd/template patched-rustc/driver/adjustments \
+        -name target -prune -o -name '*.rs' -print0 |
         xargs -0 rustfmt --edition 2024 --check
-    shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/lib/*.sh
+    shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/*/*.sh
     cargo check --locked --workspace
     cargo clippy --locked --workspace --all-targets --features gpustd-tests/installed -- -D warnings
 }
@@ -50,6 +51,10 @@ stage_ptx() {
     target/release/check-ptx "$work/kit"
     # The oldest GPU that this ptxas knows.
     target/release/check-ptx "$work/kit" --arch sm_75 basics/hello.release threads/spawn_join.release
+}
+
+stage_suites() {
+    scripts/rust-suites.sh "$work/suites" --run cpu core.quick std.files
 }
 
 stage_toolchain() {
