@@ -108,7 +108,10 @@ def main() -> None:
         if not (BIN / "cargo-gpustd").exists():
             parser.error(f"gpustd is not installed in {BIN.parent}; run scripts/setup.sh --std")
         if options.keep:
-            options.keep.mkdir(parents=True, exist_ok=True)
+            try:
+                options.keep.mkdir(parents=True, exist_ok=True)
+            except OSError as error:
+                parser.error(f"cannot make the folder {options.keep}: {error.strerror}")
         os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:2])
         rebuild(Path(scratch))
         growth(Path(scratch), options.units, options.keep and options.keep.resolve())

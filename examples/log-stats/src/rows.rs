@@ -45,7 +45,7 @@ impl<'a> Rows<'a> {
         if bad != usize::MAX
             && let Err(error) = fields::parse(lines.get(bad), fields, &mut cells[1..width])
         {
-            return Err(describe(first_line + bad, &error));
+            return Err(describe(first_line + bad, lines.get(bad), &error));
         }
         Ok(Self { text, cells, width })
     }
@@ -68,11 +68,19 @@ impl<'a> Rows<'a> {
 }
 
 /// serde_json saw one line, so its own line number gives way to the file's.
-fn describe(line: usize, error: &serde_json::Error) -> io::Error {
+fn describe(number: usize, line: &[u8], error: &serde_json::Error) -> io::Error {
     let (text, column) = (error.to_string(), error.column());
-    let message = match text.strip_suffix(&format!(" at line 1 column {column}")) {
-        Some(problem) => format!("line {line}, column {column}: {problem}"),
-        None => format!("line {line}: {text}"),
+    let mut message = match text.strip_suffix(&format!(" at line 1 column {column}")) {
+        Some(problem) => format!("line {number}, column {column}: {problem}"),
+        None => format!("line {number}: {text}"),
     };
+    let (before, rest) = line.split_at(column.saturating_sub(1).min(line.len()));
+    if matches!(line.trim_ascii_start(), [b'[', ..] | [b'{'] | [b'{', b'\r']) {
+        message += "; put each object on a line of its own, as `jq -c` does";
+    } else if before.ends_with(b"\r") {
+        message += "; lines end in CR alone, so convert them with `tr '\\r' '\\n'`";
+    } else if error.is_syntax() {
+        message += &format!(", at `{}`", rest[..rest.len().min(20)].escape_ascii());
+    }
     io::Error::new(ErrorKind::InvalidData, message)
 }

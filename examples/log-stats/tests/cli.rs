@@ -201,6 +201,9 @@ fn mistakes_are_explained() {
     refuses(run(b"", "--by a --sum a.b"), 2, "a.b lies inside a");
     refuses(run(b"", "--by a --batch-bytes 0"), 2, "must be from 1");
     refuses(run(b"\xff\xfe{\0}\0\n\0", "--by a"), 1, "iconv -f UTF-16");
+    refuses(run(b"{}\r{}\r", "--by a"), 1, "lines end in CR alone");
+    refuses(run(b"[\n{}\n]", "--by a"), 1, "on a line of its own");
+    refuses(run(b"{\"a\":NaN}", "--by a"), 1, "at `NaN}`");
     refuses(run(b"\x1f\x8b\x08", "--by a"), 1, "zcat");
     refuses(
         command("absent --by a").output().unwrap(),
