@@ -13,12 +13,12 @@ images=$build/$target/release
 
 # native COMMAND FOLDER [OPTION...]
 native() {
-    CARGO_TARGET_DIR=$build pinned_cargo "$1" --quiet --release --locked --manifest-path "$2/Cargo.toml" "${@:3}"
+    CARGO_TARGET_DIR=$build pinned_cargo "$1" --quiet --release --manifest-path "$2/Cargo.toml" "${@:3}"
 }
 
 # image FOLDER NAME PACKED-NAME
 image() {
-    CARGO_TARGET_DIR=$build RUSTFLAGS=$image_flags "$home/bin/cargo-gpustd" build --quiet --release --locked \
+    CARGO_TARGET_DIR=$build RUSTFLAGS=$image_flags "$home/bin/cargo-gpustd" build --quiet --release \
         --manifest-path "$1/Cargo.toml"
     cp "$images/$2.gpu" "$dir/$3.gpu"
 }

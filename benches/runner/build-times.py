@@ -92,7 +92,7 @@ def load(scratch: Path, folder: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("--units", type=int, nargs="+", default=[4, 12, 40], metavar="N", help="the sizes [4 12 40]")
+    parser.add_argument("--units", type=int, nargs="+", default=[2, 20, 60, 180], metavar="N", help="the sizes [2 20 60 180]")
     parser.add_argument("--keep", type=Path, metavar="FOLDER")
     parser.add_argument("--load", type=Path, metavar="FOLDER")
     options = parser.parse_args()
