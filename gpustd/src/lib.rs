@@ -59,7 +59,6 @@ pub mod __private {
     pub use {
         crate::host::{call::Call, kernel::Typed, module::{Embedded, embedded}},
         crate::testing::run_test,
-        inventory::submit,
     };
 
     pub use crate::kernel::{kind, parameter, signature};

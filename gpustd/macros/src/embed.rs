@@ -38,7 +38,15 @@ impl Image {
         let (id, bytes) = (self.id, Literal::byte_string(&self.bytes));
         let inputs = self.inputs.iter().filter_map(|path| path.to_str());
         quote! {
-            ::gpustd::__private::submit!(::gpustd::__private::Embedded { id: #id, bytes: #bytes });
+            const _: () = {
+                extern "C" fn register() {
+                    static IMAGE: ::gpustd::__private::Embedded = ::gpustd::__private::Embedded { id: #id, bytes: #bytes };
+                    IMAGE.register();
+                }
+                #[used]
+                #[unsafe(link_section = ".init_array")]
+                static BEFORE_MAIN: extern "C" fn() = register;
+            };
             const _: ::core::option::Option<&str> = ::core::option_env!("GPUSTD_HOME");
             #(const _: usize = ::core::include_bytes!(#inputs).len();)*
         }

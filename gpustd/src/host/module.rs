@@ -18,9 +18,14 @@ pub struct Embedded {
     pub bytes: &'static [u8],
 }
 
-inventory::collect!(Embedded);
+static EMBEDDED: Mutex<Vec<&Embedded>> = Mutex::new(Vec::new());
 
 impl Embedded {
+    /// Called before `main`.
+    pub fn register(&'static self) {
+        lock(&EMBEDDED).push(self);
+    }
+
     /// The names of its kernels. Decoding takes milliseconds, so they are kept.
     pub(crate) fn names(&self) -> Result<Vec<String>> {
         static KNOWN: Mutex<Vec<(u64, Vec<String>)>> = Mutex::new(Vec::new());
@@ -35,7 +40,7 @@ impl Embedded {
 }
 
 pub fn embedded() -> impl Iterator<Item = &'static Embedded> {
-    inventory::iter::<Embedded>.into_iter()
+    lock(&EMBEDDED).clone().into_iter()
 }
 
 pub(crate) fn decode(bytes: &[u8]) -> Result<Image> {

@@ -40,7 +40,8 @@ pub fn find(path: &Path) -> Result<Vec<Job>> {
             .collect::<Result<Vec<_>>>()?;
         return Ok(found.into_iter().flatten().collect());
     }
-    if main.extension().is_none_or(|extension| extension != "rs") {
+    // A workspace, such as that of the host programs, has no `main` of its own.
+    if !main.exists() || main.extension().is_none_or(|extension| extension != "rs") {
         return Ok(Vec::new());
     }
 

@@ -1,0 +1,28 @@
+#!/usr/bin/env bash
+# usage: run-host-tests [cuda|cuda:N|cpu]
+# Runs the programs in the folder that pack-host-tests.sh copied this script to.
+set -uo pipefail
+cd "$(dirname "$0")" || exit
+export GPUSTD_DEVICE=${1-cuda}
+
+failed=()
+check() {
+    timeout "${TIMEOUT:-120}" "$@" || failed+=("$*")
+}
+
+for example in examples/*; do
+    check "$example"
+done
+# One at a time on a GPU, where a test that unloads an image waits for the others' kernels.
+check ./kernels --test-threads 1
+if [ "$GPUSTD_DEVICE" != cpu ] && [ -e optimised ]; then
+    check ./kernels --ignored --nocapture a_launch_costs
+else
+    echo "skipped the launch's timing: it needs a GPU and an optimised build"
+fi
+
+if [ ${#failed[@]} -gt 0 ]; then
+    printf 'FAILED: %s\n' "${failed[@]}"
+    exit 1
+fi
+echo "The host programs passed on $GPUSTD_DEVICE."

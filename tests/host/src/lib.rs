@@ -1,0 +1,20 @@
+//! Code that the tests' kernels take from their own package's library. It depends on gpustd alone.
+
+use gpustd::host::Device;
+
+pub fn cube(n: u32) -> u32 {
+    n * n * n
+}
+
+pub fn device() -> Device {
+    Device::get().unwrap()
+}
+
+/// Whether a test that needs a GPU can run. If not, it says so where the harness does not capture it.
+pub fn has_gpu(test: &str) -> bool {
+    use std::io::Write;
+    if !device().is_gpu() {
+        writeln!(std::io::stderr(), "skipped {test}: it needs a GPU").unwrap();
+    }
+    device().is_gpu()
+}

@@ -1,0 +1,227 @@
+//! The `gpu` module.
+
+use gpustd::device::Disjoint;
+use gpustd::host::{Buffer, Device, Error, Shape};
+use gpustd::{gpu, kernel};
+use gpustd_host_tests::{device, has_gpu};
+
+gpu::embed!("with-std");
+gpu::embed!("without-std");
+
+#[kernel]
+pub fn gather(factor: u32, input: &[u32], mut output: Disjoint<u32>) {
+    for (i, value) in output.iter_mut() {
+        *value = factor.wrapping_mul(input[i]);
+    }
+}
+
+#[kernel]
+unsafe fn store(value: u32, target: *mut u32) {
+    // SAFETY: the caller passes a buffer that is not empty.
+    unsafe { target.write(value) };
+}
+
+/// As nvcc writes `extern "C" __global__ void fill(unsigned *out, unsigned value)`.
+pub const FOREIGN: &str = "
+.version 8.3
+.target sm_70
+.address_size 64
+.visible .entry fill(.param .u64 out, .param .u32 value) {
+    .reg .b32 %r<3>; .reg .b64 %rd<4>;
+    ld.param.u64 %rd1, [out]; ld.param.u32 %r1, [value]; mov.u32 %r2, %tid.x;
+    mul.wide.u32 %rd2, %r2, 4; add.s64 %rd3, %rd1, %rd2; st.u32 [%rd3], %r1;
+    ret;
+}
+.visible .entry stop() { trap; }";
+
+#[track_caller]
+fn assert_fails<T>(result: Result<T, Error>, text: &str) {
+    let message = result.err().expect("it fails").to_string();
+    assert!(message.contains(text), "{message}");
+}
+
+#[test]
+fn a_hand_written_kernel_with_std() {
+    assert_fails(
+        gpu::launch::<u32>("everything", 1, 1),
+        "use `launch_unchecked`",
+    );
+    // SAFETY: one lane writes one value.
+    assert_eq!(
+        unsafe { gpu::launch_unchecked::<u32>("everything", 1, 1) }.unwrap(),
+        [5051]
+    );
+    let path = std::env::temp_dir().join(format!("gpustd-everything-{}", std::process::id()));
+    assert_eq!(std::fs::read_to_string(&path).unwrap(), "5050");
+    std::fs::remove_file(path).unwrap();
+}
+
+#[test]
+fn a_safe_kernel_from_a_crate_without_std() {
+    let found: Vec<u32> = gpu::launch("neighbours", 50, 32).unwrap();
+    assert!(found.into_iter().eq((0..50).map(|i| i ^ 1)));
+}
+
+#[test]
+fn the_recorded_signature_is_checked() {
+    let kernel = gpu::custom("gather")
+        .threads(32)
+        .elements(3)
+        .prepare()
+        .unwrap();
+    let (input, floats) = (
+        kernel.upload(&[1_u32, 2, 3]).unwrap(),
+        kernel.upload(&[1_f32; 3]).unwrap(),
+    );
+    let mut output = kernel.output::<u32>().unwrap();
+    let signature = "`gather(factor: u32, input: &[u32], output: Disjoint<u32>)`";
+    assert_fails(
+        kernel.launch((2_u32, &input)),
+        &format!("{signature} takes 3 arguments, and was given 2"),
+    );
+    assert_fails(
+        kernel.launch((2_i32, &input, &mut output)),
+        "`i32` as argument 1",
+    );
+    assert_fails(
+        kernel.launch((2_u32, &floats, &mut output)),
+        "as argument 2",
+    );
+    assert_fails(kernel.launch((2_u32, &input, &output)), "as argument 3");
+    kernel.launch((2_u32, &input, &mut output)).unwrap();
+    assert_eq!(kernel.download(&output).unwrap(), [2, 4, 6]);
+}
+
+#[test]
+fn an_unsafe_kernel_needs_an_unsafe_launch() {
+    let mut target = Buffer::filled(device(), 0, 1).unwrap();
+    assert_fails(
+        gpu::custom("store")
+            .prepare()
+            .unwrap()
+            .launch((1_u32, &mut target)),
+        "not a safe",
+    );
+    // SAFETY: the buffer is not empty.
+    unsafe { store::launch(Shape::new(1, 1), 9, &mut target) }
+        .wait()
+        .unwrap();
+    assert_eq!(target.to_vec().unwrap(), [9]);
+}
+
+#[test]
+fn bad_names_shapes_images_and_devices_are_errors() {
+    let Err(Error::UnknownKernel { known, .. }) = gpu::run("gahter") else {
+        panic!("it ran")
+    };
+    assert!(
+        ["everything", "gather"]
+            .iter()
+            .all(|name| known.iter().any(|known| known == name))
+    );
+    assert_fails(
+        gpu::custom("gather").threads(0).prepare(),
+        "the block's x is 0",
+    );
+    for (shape, text) in [
+        (Shape::new(0, 1), "the grid's x is 0"),
+        (Shape::new((1, 70_000), 1), "the grid's y is 70000"),
+        (Shape::new(1, (64, 32)), "2048 lanes"),
+        (Shape::cover(usize::MAX, 1), "the grid's x"),
+        (Shape::new(1, 1).shared_bytes(1 << 20), "shared memory"),
+    ] {
+        let mut buffer = Buffer::filled(device(), 0, 1).unwrap();
+        let input = Buffer::filled(device(), 0, 1).unwrap();
+        assert_fails(gather::launch(shape, 1, &input, &mut buffer).wait(), text);
+    }
+    assert_fails(
+        gpu::custom("k").image(b"not an image").prepare(),
+        "the image",
+    );
+    assert_fails(
+        gpu::custom("k").ptx(FOREIGN).prepare(),
+        "the kernels are: fill, stop",
+    );
+    assert_fails(Device::open("tpu"), "`cuda`, `cuda:N` or `cpu`");
+    assert!(matches!(
+        Buffer::filled(device(), 0_u64, 1 << 50),
+        Err(Error::OutOfMemory { .. })
+    ));
+    assert!(Device::list().unwrap().contains(device().info()));
+}
+
+#[test]
+fn an_image_is_loaded_from_bytes_and_stops_its_server_when_dropped() {
+    let holds_gather = |bytes: &[u8]| {
+        gpu::custom("gather")
+            .image(bytes)
+            .elements(2)
+            .prepare()
+            .ok()
+    };
+    let kernel = gpustd::__private::embedded()
+        .find_map(|image| holds_gather(image.bytes))
+        .unwrap();
+    let (input, mut output) = (
+        kernel.upload(&[4_u32, 5]).unwrap(),
+        kernel.output::<u32>().unwrap(),
+    );
+    let launch = kernel.start((3_u32, &input, &mut output));
+    drop(kernel);
+    launch.wait().unwrap();
+    assert_eq!(output.to_vec().unwrap(), [12, 15]);
+}
+
+#[test]
+fn a_kernel_that_only_computes_calls_nothing_and_its_ptx_can_be_launched() {
+    let ptx = gather::PTX_STR;
+    assert!(
+        ptx.contains(".entry gather(") && !ptx.contains("call") && !ptx.contains(".local"),
+        "{ptx}"
+    );
+    let kernel = gpu::custom("gather").ptx(ptx).prepare().unwrap();
+    let (input, mut output) = (
+        kernel.upload(&[4_u32]).unwrap(),
+        kernel.output::<u32>().unwrap(),
+    );
+    kernel.launch((2_u32, &input, &mut output)).unwrap();
+    assert_eq!(output.to_vec().unwrap(), [8]);
+}
+
+#[test]
+fn foreign_ptx() {
+    let cpu = Device::open("cpu").unwrap();
+    assert_fails(
+        gpu::custom("fill").ptx(FOREIGN).device(cpu).prepare(),
+        "the cpu device cannot run PTX",
+    );
+    if !has_gpu("the rest of foreign_ptx") {
+        return;
+    }
+    assert_fails(
+        gpu::custom("fill")
+            .ptx(&FOREIGN.replace("ret;", "rte;"))
+            .prepare(),
+        "rte",
+    );
+    let kernel = gpu::custom("fill")
+        .ptx(FOREIGN)
+        .elements(8)
+        .prepare()
+        .unwrap();
+    let mut output = kernel.output::<u32>().unwrap();
+    assert_fails(
+        kernel.launch((&mut output, 7_u32)),
+        "use `launch_unchecked`",
+    );
+    // SAFETY: each of 8 lanes writes one of 8 values, and wrong arguments are refused.
+    unsafe {
+        assert_fails(kernel.launch_unchecked((&mut output,)), "takes 2 arguments");
+        assert_fails(
+            kernel.launch_unchecked((&mut output, 7_u64)),
+            "takes 4 bytes as argument 2",
+        );
+        kernel.launch_unchecked((&mut output, 7_u32)).unwrap();
+    }
+    assert_eq!(output.to_vec().unwrap(), [7; 8]);
+}

@@ -1,0 +1,68 @@
+//! cuBLAS works on a kernel's data, on the kernel's stream.
+
+use std::time::{Duration, Instant};
+
+use cudarc::cublas::{Asum, AsumConfig, CudaBlas};
+use gpustd::device::Disjoint;
+use gpustd::host::{Buffer, Shape, Stream};
+use gpustd_host_tests::{device, has_gpu};
+
+#[gpustd::kernel]
+fn add_index(mut values: Disjoint<f32>) {
+    values.iter_mut().for_each(|(i, value)| *value += i as f32);
+}
+
+#[test]
+fn cublas_shares_buffers_and_streams() {
+    if !has_gpu("cublas_shares_buffers_and_streams") {
+        return;
+    }
+    let theirs = device().stream().to_cudarc().unwrap();
+    let ours = Stream::from_cudarc(theirs.context().new_stream().unwrap()).unwrap();
+    let mut buffer = Buffer::from_cudarc(theirs.clone_htod(&[1.0_f32; 100]).unwrap()).unwrap();
+    add_index::launch(Shape::cover(100, 32).on(&ours), &mut buffer)
+        .detach()
+        .unwrap();
+
+    let (slice, mut sum) = (buffer.into_cudarc(&theirs).unwrap(), 0.0_f32);
+    let blas = CudaBlas::new(theirs).unwrap();
+    // SAFETY: the slice has 100 elements.
+    unsafe { blas.asum(AsumConfig { n: 100, incx: 1 }, &slice, &mut sum) }.unwrap();
+    assert_eq!(sum, 5050.0);
+}
+
+fn median(mut launch: impl FnMut()) -> Duration {
+    let mut times = [(); 5001].map(|()| {
+        let start = Instant::now();
+        launch();
+        start.elapsed()
+    });
+    *times.select_nth_unstable(2500).1
+}
+
+#[test]
+#[ignore = "a timing, which needs a GPU to itself"]
+fn a_launch_costs_little_more_than_cudas_own() {
+    let stream = device().stream().to_cudarc().unwrap();
+    let ptx = c".version 8.3\n.target sm_70\n.address_size 64\n.visible .entry empty() { ret; }";
+    // SAFETY: the context is current, and the kernel has no parameters.
+    let theirs = unsafe {
+        use cudarc::driver::result;
+        stream.context().bind_to_thread().unwrap();
+        let module = result::module::load_data(ptx.as_ptr().cast()).unwrap();
+        let empty = result::module::get_function(module, c"empty".to_owned()).unwrap();
+        device().preload().unwrap();
+        median(|| {
+            result::launch_kernel(empty, (1, 1, 1), (1, 1, 1), 0, stream.cu_stream(), &mut [])
+                .unwrap();
+            result::stream::synchronize(stream.cu_stream()).unwrap();
+        })
+    };
+    let ours = median(|| {
+        crate::streams::nothing::launch(Shape::new(1, 1))
+            .wait()
+            .unwrap()
+    });
+    println!("launch and wait: {ours:.2?}, against {theirs:.2?} through the driver");
+    assert!(ours < theirs.mul_f64(1.2));
+}

@@ -1,0 +1,10 @@
+//! Kernels and the host API. They are one test program, so that they share one image.
+
+mod arguments;
+mod by_name;
+#[cfg(feature = "cudarc")]
+mod cudarc_interop;
+mod failures;
+mod lanes;
+mod on_device;
+mod streams;
