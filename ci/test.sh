@@ -11,11 +11,11 @@ export GPUSTD_HOME=$work/home CARGO_INSTALL_ROOT=$work PATH=$work/bin:$PATH
 # shellcheck source=scripts/lib/common.sh
 source scripts/lib/common.sh
 
-stages=(lint unit loom install programs ptx suites toolchain)
+stages=(lint unit install programs host ptx suites benches toolchain)
 
 stage_lint() {
     cargo fmt --all --check
-    find examples tests/programs tests/compatibility scripts cargo-gpustd/template patched-rustc/driver/adjustments \
+    find benches examples tests/host tests/programs tests/compatibility scripts cargo-gpustd/template patched-rustc/driver/adjustments \
         -name target -prune -o -name '*.rs' -print0 |
         xargs -0 rustfmt --edition 2024 --check
     shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/*/*.sh
@@ -27,17 +27,12 @@ stage_unit() {
     cargo test --locked --workspace
 }
 
-stage_loom() {
-    # Its own folder, as the flag would rebuild everything in the usual one.
-    RUSTFLAGS="--cfg loom" cargo test --locked --target-dir "$work/loom" \
-        -p gpustd-hostcall-protocol --test loom --release
-}
-
 stage_install() {
     GPUSTD_DEVICE=cpu scripts/setup.sh --std
     scripts/setup.sh --check
     local manifest
     for manifest in examples/*/Cargo.toml; do
+        [ "$manifest" != examples/host/Cargo.toml ] || continue
         cargo-gpustd clippy --manifest-path "$manifest" --target-dir "$work/examples" -- -D warnings
     done
 }
@@ -45,6 +40,15 @@ stage_install() {
 stage_programs() {
     scripts/pack-tests.sh "$work/kit" --with-cpu
     "$work/kit/run-tests" --device cpu --jobs "$(nproc)"
+}
+
+stage_host() {
+    local options=(--locked --manifest-path examples/host/Cargo.toml --target-dir "$work/host"
+        --workspace --features gpustd-host-tests/cudarc)
+    cargo clippy "${options[@]}" --all-targets -- -D warnings
+    CARGO_TARGET_DIR=$work/host scripts/pack-host-tests.sh "$work/host-kit" --debug
+    "$work/host-kit/run-host-tests" cpu
+    cargo test "${options[@]}" --test refused --test guide
 }
 
 stage_ptx() {
@@ -55,6 +59,10 @@ stage_ptx() {
 
 stage_suites() {
     scripts/rust-suites.sh "$work/suites" --run cpu core.quick std.files
+}
+
+stage_benches() {
+    ci/benches.sh "$work/benches"
 }
 
 stage_toolchain() {

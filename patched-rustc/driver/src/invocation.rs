@@ -153,6 +153,7 @@ fn gpu_args(
     }
     if env::var_os(ALL_FEATURES_VARIABLE).is_none_or(|value| value != "1") {
         added.push(joined("-Zallow-features=", features.join(",")));
+        added.extend(crate::features::for_kernels(&args.0));
     }
     // The compiler writes to our pipe, so it cannot see the terminal for itself.
     let chosen = ["--color", "--json", "--error-format"]
@@ -162,7 +163,16 @@ fn gpu_args(
         added.push("--color=always".into());
     }
 
+    // Variables move to the data stack after rustc has described them, so only lines can be right.
+    if settings::asks_for_debug_info(&args.0) {
+        added.extend([
+            "-Cdebuginfo=line-tables-only".into(),
+            "-Clink-arg=--line-tables".into(),
+        ]);
+    }
+
     let mut words = args.0;
+    words.retain(|word| word != "-g");
     words.retain(|word| {
         !codegen_option(word).is_some_and(|(name, value)| settings::is_dropped(&name, value))
     });

@@ -8,6 +8,7 @@ mod adjust;
 mod args;
 mod diagnose;
 mod error;
+mod features;
 mod home;
 mod invocation;
 mod package;

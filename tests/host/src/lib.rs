@@ -14,7 +14,7 @@ pub fn device() -> Device {
 pub fn has_gpu(test: &str) -> bool {
     use std::io::Write;
     if !device().is_gpu() {
-        writeln!(std::io::stderr(), "skipped {test}: it needs a GPU").unwrap();
+        let _ = writeln!(std::io::stderr(), "skipped {test}: it needs a GPU");
     }
     device().is_gpu()
 }
