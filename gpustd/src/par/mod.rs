@@ -45,8 +45,8 @@ use items::{Indexed, Places};
 #[inline]
 pub fn for_each<I: Items>(items: I, body: impl Fn(I::Item) + Sync) {
     let items = items.into_indexed();
-    // SAFETY: the engine passes each index below the count once.
     engine::run(items.count(), &move |index| {
+        // SAFETY: the engine passes each index below the count once.
         body(unsafe { items.get(index) })
     });
 }
@@ -61,8 +61,8 @@ pub fn for_each<I: Items>(items: I, body: impl Fn(I::Item) + Sync) {
 #[inline]
 pub fn for_each_mut<I: ItemsMut>(items: I, body: impl Fn(usize, I::Item) + Sync) {
     let items = items.into_indexed();
-    // SAFETY: the engine passes each index below the count once.
     engine::run(items.count(), &move |index| {
+        // SAFETY: the engine passes each index below the count once.
         body(index, unsafe { items.get(index) })
     });
 }
@@ -71,8 +71,8 @@ pub fn for_each_mut<I: ItemsMut>(items: I, body: impl Fn(usize, I::Item) + Sync)
 #[inline]
 pub fn map<I: Items, T: Send>(items: I, body: impl Fn(I::Item) -> T + Sync) -> Vec<T> {
     let items = items.into_indexed();
-    // SAFETY: `collect` passes each index below the count once.
     collect(items.count(), move |index| {
+        // SAFETY: `collect` passes each index below the count once.
         body(unsafe { items.get(index) })
     })
 }

@@ -51,8 +51,8 @@ pub fn run<F: Fn(usize) + Sync>(count: usize, body: &F) {
         let shares =
             (count - first).min((par_lanes() * SHARES_PER_LANE).min(MAX_SHARES) as usize) as u32;
         let kernel = (lanes::<F> as *const ()).addr() as u32;
-        // SAFETY: the kernel serves the slot with this type of work, which outlives the job.
         let job = if shares > 1 {
+            // SAFETY: the kernel serves the slot with this type of work, which outlives the job.
             unsafe { Job::start(kernel, ptr::from_ref(&work).cast(), shares) }
         } else {
             None

@@ -246,9 +246,9 @@ impl Loaded for Program {
             .checked_sub(1)
             .map_or(self.copy, |index| self.kernels[index]);
         let arguments = [pointer(&launch.argument), pointer(&launch.status)];
-        // SAFETY: the session checked that the kernel takes one pointer. What it does with that is the
-        // program's own affair, on its own device.
         let start = |stream: &Stream| {
+            // SAFETY: the session checked that the kernel takes one pointer. What it does with that
+            // is the program's own affair, on its own device.
             errno(unsafe {
                 stream.launch(
                     function,

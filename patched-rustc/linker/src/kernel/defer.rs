@@ -96,14 +96,7 @@ fn find_sites(module: &Module<'_>, body: Value) -> Option<Vec<Site>> {
         .instructions()
         .into_iter()
         .flat_map(Value::operands)
-        .any(|operand| {
-            let mut shared = false;
-            operand.for_each_global(&mut |global| {
-                shared |= global.section() == symbols::SHARED_SECTION
-                    || global.name().contains("dynamic_shared")
-            });
-            shared
-        });
+        .any(mentions_shared);
     let site = |moved: Vec<Value>| {
         let mut site = Site {
             moved,
@@ -128,34 +121,42 @@ fn find_sites(module: &Module<'_>, body: Value) -> Option<Vec<Site>> {
                 site.inputs.push(value);
             }
         }
-        let borrows = site
-            .inputs
+        let mut seen: HashSet<Value> = HashSet::new();
+        let operands = site
+            .moved
             .iter()
-            .any(|input| input.ty().is_pointer() && !is_choice_of_constants(*input))
-            || site
-                .moved
-                .iter()
-                .flat_map(|moved| moved.operands())
-                .any(|operand| is_shared_address(module, operand));
+            .flat_map(|moved| moved.operands())
+            .filter(|operand| operand.is_constant());
+        let borrows = operands
+            .chain(site.inputs.iter().copied())
+            .any(|value| value.ty().is_pointer() && may_be_shared(value, &mut seen));
         (words(module, &site) <= DEFERRED_WORDS && !(uses_shared && borrows)).then_some(site)
     };
     moved.into_iter().map(site).collect()
 }
 
-fn is_shared_address(module: &Module<'_>, value: Value) -> bool {
-    value.is_constant()
-        && value
-            .as_address(module.layout())
-            .is_some_and(|(global, _)| global.section() == symbols::SHARED_SECTION)
+fn mentions_shared(constant: Value) -> bool {
+    let mut shared = false;
+    constant.for_each_global(&mut |global| {
+        shared |=
+            global.section() == symbols::SHARED_SECTION || global.name().contains("dynamic_shared");
+    });
+    shared
 }
 
-/// LLVM merges similar panics, and then chooses between their locations.
-fn is_choice_of_constants(value: Value) -> bool {
-    value.is(Opcode::LLVMPHI)
-        && value
-            .operands()
-            .iter()
-            .all(|choice| choice.is_global() && choice.section().is_empty())
+/// LLVM merges similar panics and then chooses between their locations, so choices are looked through.
+fn may_be_shared(pointer: Value, seen: &mut HashSet<Value>) -> bool {
+    match pointer.opcode() {
+        None => mentions_shared(pointer),
+        Some(Opcode::LLVMPHI | Opcode::LLVMSelect | Opcode::LLVMGetElementPtr) => {
+            seen.insert(pointer)
+                && pointer
+                    .operands()
+                    .into_iter()
+                    .any(|source| source.ty().is_pointer() && may_be_shared(source, seen))
+        }
+        Some(_) => true,
+    }
 }
 
 /// The panic, and the writes to locals that come before it in its block.

@@ -55,10 +55,12 @@ pub fn initialise() {
         ];
         host.into_iter().for_each(|step| step());
         llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(fatal));
-        // Rust never fuses a multiply and an add. The threshold tidies unoptimised builds.
+        // Rust never fuses a multiply and an add. Only kernels are unrolled here, and only
+        // unoptimised builds are inlined by threshold.
         let options = [
             c"gpustd-link",
             c"-nvptx-fma-level=0",
+            c"-unroll-threshold=1500",
             c"-inline-threshold=25",
             c"-inlinehint-threshold=40",
         ]
