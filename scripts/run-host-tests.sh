@@ -13,7 +13,7 @@ check() {
 for example in examples/*; do
     check "$example"
 done
-# One at a time on a GPU, where a test that unloads an image waits for the others' kernels.
+# One at a time: cuBLAS must not load its code while another test's kernel waits for the host.
 check ./kernels --test-threads 1
 if [ "$GPUSTD_DEVICE" != cpu ] && [ -e optimised ]; then
     check ./kernels --ignored --nocapture a_launch_costs

@@ -8,6 +8,7 @@ use gpustd_launcher::{self as launcher, DeviceChoice};
 
 use super::error::unusable;
 use super::module::{self, Modules};
+use super::quiet::Quiet;
 use super::status::Statuses;
 use super::timeline::Backoff;
 use super::{Error, Result, Stream, lock};
@@ -21,6 +22,7 @@ pub(super) struct State {
     pub allocator: Allocator,
     pub statuses: Statuses,
     pub modules: Modules,
+    pub quiet: Quiet,
     info: DeviceInfo,
     stream: OnceLock<Stream>,
     /// Queues for work that the caller waits for, while they are not in use.
@@ -104,6 +106,7 @@ impl Device {
             raw,
             statuses: Statuses::default(),
             modules: Modules::default(),
+            quiet: Quiet::default(),
             info,
             stream: OnceLock::new(),
             spare_queues: Mutex::default(),

@@ -10,6 +10,7 @@ use gpustd_launcher::queue::{Foreign, Function, Queue};
 use super::call::{Call, submit};
 use super::error::reword;
 use super::module::{self, Module};
+use super::quiet::DropQuietly;
 use super::status::Status;
 use super::timeline::{Outcome, Ticket};
 use super::{Device, Error, Launch, Result, lock};
@@ -32,7 +33,7 @@ enum Origin {
         needs_context: bool,
     },
     Foreign {
-        _module: Foreign,
+        _module: DropQuietly<Foreign>,
     },
 }
 
@@ -110,12 +111,18 @@ impl Kernel {
     pub fn of_ptx(device: Device, ptx: &str, name: &str, sizes: Vec<usize>) -> Result<Arc<Self>> {
         device.check()?;
         let failed = |error| Error::Load(reword(error));
-        let module = Foreign::load(&device.0.raw, ptx).map_err(failed)?;
+        let load = || {
+            let module = Foreign::load(&device.0.raw, ptx)?;
+            module.kernel(name).map(|function| (function, module))
+        };
+        let (function, module) = device.0.quiet.run(load).map_err(failed)?;
         Ok(Arc::new(Self {
             name: name.to_owned(),
             device,
-            function: module.kernel(name).map_err(failed)?,
-            origin: Origin::Foreign { _module: module },
+            function,
+            origin: Origin::Foreign {
+                _module: DropQuietly::new(device, module),
+            },
             sizes,
             signature: None,
         }))
@@ -246,7 +253,14 @@ impl Kernel {
         // alive, and the rest is the caller's promise.
         let start =
             |queue: &Queue| unsafe { queue.launch(&self.function, shape, &pointers, &sizes) };
-        submit(stream, accesses, Some((Arc::clone(self), status)), start)
+        let queue = || submit(stream, accesses, Some((Arc::clone(self), status)), start);
+        match self.origin {
+            Origin::Image {
+                needs_context: true,
+                ..
+            } => self.device.0.quiet.admit(queue),
+            _ => queue(),
+        }
     }
 
     /// Runs a deferred panic, and writes what the launch printed.

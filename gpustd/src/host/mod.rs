@@ -17,6 +17,7 @@ pub(crate) mod kernel;
 mod launch;
 pub(crate) mod module;
 mod pinned;
+mod quiet;
 mod shape;
 mod status;
 mod stream;

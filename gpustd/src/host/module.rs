@@ -10,6 +10,7 @@ use gpustd_image::{Image, Manifest};
 use gpustd_launcher::{Plan, Session, Settings, Size};
 
 use super::error::reword;
+use super::quiet::DropQuietly;
 use super::{Device, Error, Result, lock};
 
 /// An image that a macro put into the program.
@@ -49,7 +50,7 @@ pub(crate) fn decode(bytes: &[u8]) -> Result<Image> {
 
 /// An image on a device. Its server stops when it is dropped.
 pub(crate) struct Module {
-    pub(super) session: Session,
+    pub(super) session: DropQuietly<Session>,
     pub manifest: Manifest,
 }
 
@@ -81,18 +82,17 @@ impl Module {
             executable: env::current_exe().unwrap_or_default(),
         };
         let on_end = move |ending, plan: &Plan| _ = device.lose(cause(ending, plan));
-        let session = Session::start(
-            &device.0.raw,
-            &image,
-            &settings(device, &image.manifest)?,
-            process,
-            on_end,
-        )
-        .map_err(|error| Error::Load(reword(error)))?;
+        let settings = settings(device, &image.manifest)?;
+        let start = || Session::start(&device.0.raw, &image, &settings, process, on_end);
+        let session = device
+            .0
+            .quiet
+            .run(start)
+            .map_err(|error| Error::Load(reword(error)))?;
         #[cfg(feature = "hostcall")]
         session.serve_user_calls(crate::hostcall::serve::serve);
         Ok(Arc::new(Self {
-            session,
+            session: DropQuietly::new(device, session),
             manifest: image.manifest,
         }))
     }

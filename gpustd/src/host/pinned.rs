@@ -8,6 +8,7 @@ use std::{fmt, slice};
 use gpustd_launcher::queue::Pinned;
 
 use super::call::Access;
+use super::quiet::DropQuietly;
 use super::timeline::Uses;
 use super::{Device, Result};
 use crate::DeviceCopy;
@@ -19,7 +20,7 @@ use crate::DeviceCopy;
 /// kernels, so keep it and use it again.
 pub struct PinnedBuffer<T> {
     device: Device,
-    memory: Arc<Pinned>,
+    memory: Arc<DropQuietly<Pinned>>,
     uses: Arc<Uses>,
     len: usize,
     elements: PhantomData<T>,
@@ -45,7 +46,7 @@ impl<T: DeviceCopy> PinnedBuffer<T> {
         (0..len).for_each(|index| unsafe { start.add(index).write(element(index)) });
         Ok(Self {
             device,
-            memory: Arc::new(memory),
+            memory: Arc::new(DropQuietly::new(device, memory)),
             uses: Arc::default(),
             len,
             elements: PhantomData,

@@ -174,6 +174,7 @@ impl Timeline {
             if let Some(waker) = lock(&outcome.waker).take() {
                 waker.wake();
             }
+            self.device.0.quiet.sweep();
         }
     }
 
@@ -291,6 +292,10 @@ impl Uses {
             .filter(|(ticket, wrote)| (writes || *wrote) && is_elsewhere(ticket))
             .map(|(ticket, _)| ticket.clone())
             .collect()
+    }
+
+    pub fn have_ended(&self) -> bool {
+        self.conflicts(true, None).is_empty()
     }
 
     /// Waits until the host may read or write the memory.
