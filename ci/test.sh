@@ -38,7 +38,8 @@ stage_install() {
 }
 
 stage_programs() {
-    scripts/pack-tests.sh "$work/kit" --with-cpu
+    # Unoptimised builds of the other groups would add minutes, and try nothing new of the linker.
+    scripts/pack-tests.sh "$work/kit" --with-cpu --debug={basics/,codegen/,files/,unwind/,lanes/,crates/json}
     "$work/kit/run-tests" --device cpu --jobs "$(nproc)"
 }
 

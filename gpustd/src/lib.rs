@@ -57,7 +57,11 @@ pub use gpustd_macros::kernel;
 pub mod __private {
     #[cfg(all(feature = "gpu", not(target_os = "cuda")))]
     pub use {
-        crate::host::{call::Call, kernel::Typed, module::{Embedded, embedded}},
+        crate::host::{
+            call::Call,
+            kernel::Typed,
+            module::{Embedded, embedded},
+        },
         crate::testing::run_test,
     };
 

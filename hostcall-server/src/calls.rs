@@ -58,8 +58,8 @@ impl Calls {
     #[inline]
     pub fn request(&self, call: Call) -> Option<Request> {
         let (_, port) = self.port(call)?;
-        // SAFETY: the port is mapped, and any bits are a request.
         Some(if call.has_request {
+            // SAFETY: the port is mapped, and any bits are a request.
             unsafe { (&raw const (*port).request).read_volatile() }
         } else {
             Request::default()

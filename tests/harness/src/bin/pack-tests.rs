@@ -18,6 +18,9 @@ struct Options {
     kit: PathBuf,
     /// Pack only the tests whose names hold one of these
     filters: Vec<String>,
+    /// Build unoptimised only the tests whose names hold one of these
+    #[arg(long, value_name = "TEXT")]
+    debug: Vec<String>,
     /// Include the code for the cpu device
     #[arg(long)]
     with_cpu: bool,
@@ -40,6 +43,13 @@ fn main() -> Result<ExitCode> {
         jobs.extend(pack::find(&std::path::absolute(folder)?)?);
     }
     jobs.retain(|job| selected(&job.name, &options.filters));
+    jobs.retain(|job| {
+        let wanted = !job.name.ends_with(".debug") || selected(&job.name, &options.debug);
+        if !wanted {
+            println!("{:52} skipped: no --debug names it", job.name);
+        }
+        wanted
+    });
     ensure!(
         !jobs.is_empty(),
         "no test's name holds any of {:?}",
