@@ -34,8 +34,8 @@ impl Cache {
     fn head(&self, class: Class) -> *mut u8 {
         // Loading the list before testing its bit lets the two loads overlap.
         let head = self.lists[class.0 as usize % CLASSES];
-        // SAFETY: a started list is initialised.
         if self.started >> class.0 & 1 != 0 {
+            // SAFETY: a started list is initialised.
             unsafe { head.assume_init() }
         } else {
             ptr::null_mut()

@@ -59,8 +59,8 @@ fn comparison_orders_by_the_first_difference_only() {
             right.0[skew + changed] = if changed % 2 == 0 { 0xff } else { 0 };
             right.0[skew + changed + 1] = if changed % 2 == 0 { 0 } else { 0xff };
             let (a, b) = (&left.0[3..3 + length], &right.0[skew..skew + length]);
-            // SAFETY: both slices have this length.
             assert_eq!(
+                // SAFETY: both slices have this length.
                 unsafe { __gpustd_memcmp(a.as_ptr(), b.as_ptr(), length) }.cmp(&0),
                 a.cmp(b)
             );
