@@ -107,6 +107,11 @@ impl Compilation {
             .unwrap_or(self.codegen("opt-level").is_none_or(|level| level == "0"))
     }
 
+    pub fn has_debug_info(&self) -> bool {
+        self.codegen("debuginfo")
+            .is_some_and(|level| !matches!(level, "0" | "none"))
+    }
+
     pub fn overflow_checks(&self) -> bool {
         self.switch("overflow-checks")
             .unwrap_or(self.debug_assertions())

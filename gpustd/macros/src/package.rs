@@ -79,12 +79,13 @@ pub fn write(
          autolib = false\nautobins = false\nautoexamples = false\nautotests = false\nautobenches = false\n\n\
          [[example]]\nname = \"{target}\"\ncrate-type = [\"cdylib\"]\npath = {}\n\n\
          [lints.rust]\nwarnings = \"allow\"\n\n\
-         [profile.release.package.device-{name}]\ndebug-assertions = {}\noverflow-checks = {}\n\n",
+         [profile.release.package.device-{name}]\ndebug-assertions = {}\noverflow-checks = {}\ndebug = {}\n\n",
         package["version"],
         package["edition"],
         quoted(&relative(&root)),
         compilation.debug_assertions(),
         compilation.overflow_checks(),
+        compilation.has_debug_info(),
     );
     if let Some((name, path)) = library.filter(|(name, _)| slice.names.contains(*name)) {
         let _ = writeln!(

@@ -225,3 +225,33 @@ fn foreign_ptx() {
     }
     assert_eq!(output.to_vec().unwrap(), [7; 8]);
 }
+
+#[test]
+fn ptx_from_nvcc() {
+    const SOURCE: &str = r#"extern "C" __global__ void squares(unsigned *out, unsigned offset) {
+        __shared__ unsigned tile[8];
+        tile[threadIdx.x] = threadIdx.x * threadIdx.x;
+        __syncthreads();
+        out[threadIdx.x] = tile[7 - threadIdx.x] + offset;
+    }"#;
+    if !has_gpu("ptx_from_nvcc") {
+        return;
+    }
+    let path = std::env::temp_dir().join(format!("gpustd-nvcc-{}.cu", std::process::id()));
+    std::fs::write(&path, SOURCE).unwrap();
+    let mut nvcc = std::process::Command::new("nvcc");
+    let compiled = nvcc.args(["-ptx", "-o", "-"]).arg(&path).output();
+    std::fs::remove_file(path).unwrap();
+    let Ok(compiled) = compiled else {
+        // Not `eprintln!`, which the test harness would hide.
+        let note = b"skipped ptx_from_nvcc: nvcc is not on the PATH\n";
+        return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
+    };
+    let ptx = String::from_utf8(compiled.stdout).unwrap();
+    let builder = gpu::custom("squares").ptx(&ptx);
+    let kernel = builder.threads(8).elements(8).prepare().unwrap();
+    let mut output = kernel.output::<u32>().unwrap();
+    // SAFETY: each of 8 lanes writes one of 8 values.
+    unsafe { kernel.launch_unchecked((&mut output, 1_u32)) }.unwrap();
+    assert_eq!(output.to_vec().unwrap(), [50, 37, 26, 17, 10, 5, 2, 1]);
+}
