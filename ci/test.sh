@@ -53,7 +53,7 @@ stage_host() {
 }
 
 stage_ptx() {
-    target/release/check-ptx "$work/kit"
+    target/release/check-ptx "$work/kit" .release codegen/
     # The oldest GPU that this ptxas knows.
     target/release/check-ptx "$work/kit" --arch sm_75 basics/hello.release threads/spawn_join.release
 }
