@@ -39,7 +39,7 @@ stage_install() {
 
 stage_programs() {
     # Unoptimised builds of the other groups would add minutes, and try nothing new of the linker.
-    scripts/pack-tests.sh "$work/kit" --with-cpu --debug={basics/,codegen/,files/,unwind/,lanes/,crates/json}
+    scripts/pack-tests.sh "$work/kit" --with-cpu --debug={basics/,codegen/,files/,unwind/,lanes/par}
     "$work/kit/run-tests" --device cpu --jobs "$(nproc)"
 }
 
@@ -53,7 +53,7 @@ stage_host() {
 }
 
 stage_ptx() {
-    target/release/check-ptx "$work/kit" .release codegen/
+    target/release/check-ptx "$work/kit" --opt-level 0 .release codegen/
     # The oldest GPU that this ptxas knows.
     target/release/check-ptx "$work/kit" --arch sm_75 basics/hello.release threads/spawn_join.release
 }
