@@ -4,7 +4,8 @@ use crate::primitive;
 
 /// Each nap is an eighth of the wait so far, so waking is late by a bounded share of the wait.
 pub struct Backoff {
-    waited: u32,
+    /// Negative while the waiter is eager.
+    waited: i32,
     longest_nap: u32,
 }
 
@@ -22,13 +23,22 @@ impl Backoff {
         }
     }
 
+    /// For a word that one thread waits on, and that often changes within tens of microseconds.
+    #[inline]
+    pub const fn eager(longest_nap: u32) -> Self {
+        Self {
+            waited: -32_000,
+            longest_nap,
+        }
+    }
+
     /// The length of the next nap in nanoseconds.
     #[inline]
     pub fn next_nap(&mut self) -> u32 {
         // A poll takes about this long by itself.
         const POLL: u32 = 400;
-        let nap = (self.waited / 8).min(self.longest_nap);
-        self.waited = self.waited.saturating_add(nap + POLL);
+        let nap = (self.waited.max(0) as u32 / 8).min(self.longest_nap);
+        self.waited = self.waited.saturating_add_unsigned(nap + POLL);
         nap
     }
 

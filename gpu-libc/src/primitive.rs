@@ -36,6 +36,9 @@ unsafe extern "C" {
     /// may change at any time, so it is only a hint.
     #[link_name = "__gpustd_resident_lane"]
     pub safe fn resident_lane() -> u32;
+    /// One of the numbers that `Primitive::Register` lists.
+    #[link_name = "__gpustd_register"]
+    pub safe fn register(which: u32) -> u32;
     /// The lane's index in its block, with x varying fastest.
     #[link_name = "__gpustd_lane_in_block"]
     pub safe fn lane_in_block() -> u32;
@@ -45,6 +48,10 @@ unsafe extern "C" {
     /// Waits for all 32 lanes and orders their memory accesses.
     #[link_name = "__gpustd_warp_barrier"]
     pub fn warp_barrier();
+    /// As [`warp_barrier`], for a block of one warp whose lanes all reach the same instruction. They
+    /// go on in step, where after that barrier lanes that came apart take turns.
+    #[link_name = "__gpustd_converge"]
+    pub fn converge();
     /// Lane 0's value, on all 32 lanes.
     #[link_name = "__gpustd_broadcast"]
     pub fn broadcast(value: u64) -> u64;

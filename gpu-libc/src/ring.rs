@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering::Relaxed;
 use crate::backoff::Backoff;
 use crate::boot::boot;
 use crate::primitive::SystemWord;
-use crate::protocol::{RING_WORDS, Record, Ring};
+use crate::protocol::{Grid, RING_WORDS, Record, Ring, Word};
 
 /// Set in `NEXT` while standard output is reserved for the holder of its lock. Sharing the word
 /// makes testing the flag and taking a place in the output one step.
@@ -42,6 +42,18 @@ pub fn push(record: Record) -> u64 {
     let (position, _) = reserve(1);
     view().publish(position, record);
     position
+}
+
+/// Asks for a grid, and returns the position after the record.
+#[inline]
+pub fn push_grid(grid: Grid, argument: u64) -> u64 {
+    let record = Record::Grid(grid);
+    let (position, _) = reserve(record.words());
+    if let Some(word) = view().body(position).first() {
+        word.set(argument, Relaxed);
+    }
+    view().publish(position, record);
+    position + record.words()
 }
 
 pub fn wait_until_retired(position: u64) {

@@ -65,12 +65,14 @@ pub unsafe fn dismiss() {
     unsafe { meet(0, 0, 0) };
 }
 
-/// Both sides call this one function, so that the warp runs the task converged.
+/// Both sides call this one function, so that the warp runs the task converged. The linker knows its
+/// name, and keeps ptxas from inlining it.
 #[inline(never)]
+#[unsafe(export_name = "__gpustd_meet")]
 unsafe fn meet(destination: usize, source: usize, length: usize) -> bool {
     // SAFETY: all 32 lanes come here, and lane 0 vouches for the task.
     unsafe {
-        primitive::warp_barrier();
+        primitive::converge();
         let share = |value: usize| primitive::broadcast(value as u64) as usize;
         let task = Task {
             destination: share(destination),
@@ -80,11 +82,8 @@ unsafe fn meet(destination: usize, source: usize, length: usize) -> bool {
         if task.length == 0 {
             return false;
         }
-        task.run(Team {
-            rank: primitive::lane_in_block() as usize,
-            size: 32,
-            is_warp: true,
-        });
+        // A worker's block is one warp.
+        task.run_by_warp(primitive::register(0) as usize, true);
         primitive::warp_barrier();
     }
     true

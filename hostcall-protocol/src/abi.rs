@@ -131,6 +131,14 @@ pub struct Launch {
     pub status: u64,
 }
 
+impl Launch {
+    #[inline]
+    pub fn as_bytes(&self) -> &[u8] {
+        // SAFETY: the record has no padding.
+        unsafe { core::slice::from_raw_parts(core::ptr::from_ref(self).cast(), size_of::<Self>()) }
+    }
+}
+
 /// Bit 0 of the first argument of `Op::Launch`: reply when the grid has ended, not when it is queued.
 pub const LAUNCH_WAIT: u64 = 1;
 

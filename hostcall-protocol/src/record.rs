@@ -47,6 +47,19 @@ pub struct Call {
     pub has_request: bool,
 }
 
+/// A request for a grid to help with a job. It has no reply, as the job ends with or without the grid.
+/// One word follows the header: the kernel's argument, which is also the address of its status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Grid {
+    /// As in [`Launch`](crate::abi::Launch).
+    pub kernel: u32,
+    pub blocks: u16,
+    /// The warps in a block.
+    pub warps: u8,
+    /// Below [`LAUNCH_STREAMS`](crate::abi::LAUNCH_STREAMS).
+    pub stream: u8,
+}
+
 /// One entry of the ring.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Record {
@@ -61,6 +74,7 @@ pub enum Record {
         bytes: u32,
     },
     Fault(Fault),
+    Grid(Grid),
 }
 
 impl Record {
@@ -69,6 +83,7 @@ impl Record {
     pub const fn words(self) -> u64 {
         match self {
             Self::Call(_) | Self::Fault(_) => 1,
+            Self::Grid(_) => 2,
             Self::Output { bytes, .. } | Self::Skip { bytes } => 1 + bytes.div_ceil(8) as u64,
         }
     }
@@ -103,6 +118,24 @@ impl Record {
             Self::Output { stream, bytes } => 2 | (stream as u64) << 3 | (bytes as u64) << 32,
             Self::Skip { bytes } => 3 | (bytes as u64) << 32,
             Self::Fault(fault) => 4 | (fault as u64) << 32,
+            Self::Grid(grid) => {
+                5 | (grid.stream as u64) << 4
+                    | (grid.warps as u64) << 8
+                    | (grid.blocks as u64) << 16
+                    | (grid.kernel as u64) << 32
+            }
+        }
+    }
+
+    /// The length of the text, if `header` is that of output to `stream`. Quicker than decoding it.
+    #[inline]
+    pub const fn output_bytes(header: u64, stream: Stream) -> Option<usize> {
+        let bytes = (header >> 32) as usize;
+        let is_output = header as u32 == Self::Output { stream, bytes: 0 }.encode() as u32;
+        if is_output && bytes <= MAX_OUTPUT_BYTES {
+            Some(bytes)
+        } else {
+            None
         }
     }
 
@@ -110,6 +143,7 @@ impl Record {
     pub(crate) const fn decode(header: u64) -> Option<Self> {
         let (flag, high) = (header & 8 != 0, (header >> 32) as u32);
         Some(match header & 7 {
+            2 if header as u32 >> 4 != 0 => return None,
             1 => Self::Call(Call {
                 op: header as u16 >> 4,
                 port: (header >> 16) as u16,
@@ -130,6 +164,12 @@ impl Record {
                 4 => Fault::OutOfMemory,
                 5 => Fault::InlinePtx,
                 _ => return None,
+            }),
+            5 => Self::Grid(Grid {
+                kernel: high,
+                blocks: (header >> 16) as u16,
+                warps: (header >> 8) as u8,
+                stream: header as u8 >> 4,
             }),
             _ => return None,
         })

@@ -80,20 +80,30 @@ impl<'a, W: Word> Ring<'a, W> {
     /// Host: the record at `position`, once it is published. An undecodable header is an error.
     #[inline]
     pub fn peek(&self, position: u64) -> Option<Result<Record, u64>> {
-        match self.words[self.index(position)].get(Ordering::Acquire) {
-            0 => None,
-            header => Some(Record::decode(header).ok_or(header)),
+        let header = self.words[self.index(position)].get(Ordering::Acquire);
+        match Record::decode(header) {
+            _ if header == 0 => None,
+            // Its two words are sent without a release, so either may come first.
+            Some(Record::Grid(_)) if self.body(position)[0].get(Ordering::Relaxed) == 0 => None,
+            record => Some(record.ok_or(header)),
         }
     }
 
-    /// Host: clears a record that has been read, and returns the next position.
+    /// Host: the words from `position` to the end of the spare ones, and how many come before those.
     #[inline]
-    pub fn clear(&self, position: u64, record: Record) -> u64 {
+    pub fn rest_of_lap(&self, position: u64) -> (&'a [W], usize) {
         let start = self.index(position);
-        for word in &self.words[start..start + record.words() as usize] {
+        (&self.words[start..], self.length as usize - start)
+    }
+
+    /// Host: clears `words` of records that have been read and that start in one lap, and returns the
+    /// next position.
+    #[inline]
+    pub fn clear(&self, position: u64, words: u64) -> u64 {
+        for word in &self.rest_of_lap(position).0[..words as usize] {
             word.set(0, Ordering::Relaxed);
         }
-        position + record.words()
+        position + words
     }
 
     /// Host: lets the device reuse everything before `position`, all of which is cleared.

@@ -4,7 +4,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{self, Acquire, Relaxed};
 
-use gpustd_hostcall_protocol::{Call, Record, Reply, Ring, Stream, Word};
+use gpustd_hostcall_protocol::{Call, Grid, Record, Reply, Ring, Stream, Word};
 use loom::cell::UnsafeCell;
 use loom::sync::atomic::AtomicU64;
 use loom::thread;
@@ -113,9 +113,10 @@ impl Shared {
                     }
                     .send(&self.replies[usize::from(port)]);
                 }
+                Record::Grid(_) => printed.push(ring.body(position)[0].get(Relaxed)),
                 other => panic!("{other:?} was never sent"),
             }
-            position = ring.clear(position, record);
+            position = ring.clear(position, record.words());
             ring.retire(position);
         }
         printed
@@ -178,6 +179,25 @@ fn two_writers_do_not_tear_each_others_records() {
         &[|shared| shared.print(&[4]), |shared| shared.print(&[12])],
         2,
         |printed| assert!(printed == [4, 12] || printed == [12, 4]),
+    );
+}
+
+#[test]
+fn a_grid_is_not_seen_before_its_argument() {
+    const GRID: Record = Record::Grid(Grid {
+        kernel: 1,
+        blocks: 1,
+        warps: 1,
+        stream: 0,
+    });
+    check(
+        &[|shared| {
+            [4, 12, 20]
+                .into_iter()
+                .for_each(|word| shared.send(GRID, &[word]))
+        }],
+        3,
+        |arguments| assert_eq!(arguments, [4, 12, 20]),
     );
 }
 

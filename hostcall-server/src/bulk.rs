@@ -23,14 +23,13 @@ fn errno(error: rustix::io::Errno) -> Errno {
     Errno(error.raw_os_error())
 }
 
-pub fn fetch(device: &dyn Device, mut address: u64, into: &mut [u8]) -> Result<(), Errno> {
-    let mut transfer = device.transfer();
-    for piece in into.chunks_mut(transfer.buffer().len()) {
-        transfer.fetch(address, piece.len())?;
-        piece.copy_from_slice(&transfer.buffer()[..piece.len()]);
-        address += piece.len() as u64;
-    }
-    Ok(())
+pub fn fetch(device: &dyn Device, address: u64, into: &mut [u8]) -> Result<(), Errno> {
+    let mut done: usize = 0;
+    device.transfer().fetch(address, into.len(), &mut |piece| {
+        into[done..][..piece.len()].copy_from_slice(piece);
+        done += piece.len();
+        true
+    })
 }
 
 pub fn deliver(device: &dyn Device, mut address: u64, from: &[u8]) -> Result<(), Errno> {
@@ -108,16 +107,22 @@ fn write(
     span: Span,
     offset: Option<u64>,
 ) -> Result<u64, Errno> {
-    let mut transfer = device.transfer();
-    in_pieces(span, transfer.buffer().len(), |done, wanted| {
-        transfer.fetch(span.address + done, wanted)?;
-        let buffer = &transfer.buffer()[..wanted];
-        let moved = retry_on_intr(|| match offset {
-            Some(offset) => rustix::io::pwrite(file, buffer, offset.saturating_add(done)),
-            None => rustix::io::write(file, buffer),
+    let (mut done, mut outcome): (u64, Result<(), Errno>) = (0, Ok(()));
+    let fetched = device
+        .transfer()
+        .fetch(span.address, span.length as usize, &mut |piece| {
+            let moved = retry_on_intr(|| match offset {
+                Some(offset) => rustix::io::pwrite(file, piece, offset.saturating_add(done)),
+                None => rustix::io::write(file, piece),
+            });
+            done += moved.unwrap_or(0) as u64;
+            outcome = moved.map(drop).map_err(errno);
+            moved == Ok(piece.len())
         });
-        moved.map_err(errno)
-    })
+    match fetched.and(outcome) {
+        Err(error) if done == 0 => Err(error),
+        _ => Ok(done),
+    }
 }
 
 fn read_in_parallel(

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
-use gpustd_hostcall_protocol::abi::LAUNCH_WAIT;
+use gpustd_hostcall_protocol::abi::{LAUNCH_WAIT, Launch};
 use gpustd_hostcall_protocol::{
-    Call, Errno, INLINE_BYTES, Op, Port, Region, Reply, Request, SHARED_PORTS, Span,
+    Call, Errno, Grid, INLINE_BYTES, Op, Port, Region, Reply, Request, SHARED_PORTS, Span,
 };
 
 use crate::{Device, Linux, Pace, bulk};
@@ -154,6 +154,24 @@ impl Calls {
             address => bulk::deliver(&*self.device, address, written)?,
         }
         Ok(value)
+    }
+
+    pub fn start_grid(&self, grid: Grid, argument: u64) {
+        let launch = Launch {
+            kernel: grid.kernel,
+            shared_bytes: 0,
+            grid: [grid.blocks.into(), 1, 1],
+            block: [u32::from(grid.warps) * 32, 1, 1],
+            argument,
+            status: argument,
+        };
+        // If it fails, the thread that asked does the work itself.
+        let _ = self.system_call(
+            Op::Launch,
+            [0, grid.stream.into(), 0, 0],
+            launch.as_bytes(),
+            &mut [],
+        );
     }
 
     /// A call whose buffers are in host memory.

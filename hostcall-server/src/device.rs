@@ -47,8 +47,13 @@ pub trait Device: Send + Sync + 'static {
 pub trait Transfer {
     fn buffer(&mut self) -> &mut [u8];
 
-    /// Copies from the device to the start of the buffer.
-    fn fetch(&mut self, address: u64, length: usize) -> Result<(), Errno>;
+    /// Passes the device's bytes to `take` until that returns false: in one piece if they fit the buffer.
+    fn fetch(
+        &mut self,
+        address: u64,
+        length: usize,
+        take: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Result<(), Errno>;
 
     /// Copies from the start of the buffer to the device.
     fn deliver(&mut self, address: u64, length: usize) -> Result<(), Errno>;

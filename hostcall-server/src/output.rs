@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Relaxed, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::{io, ptr};
 
-use gpustd_hostcall_protocol::{Errno, Op, Stream};
+use gpustd_hostcall_protocol::{Errno, MAX_OUTPUT_BYTES, Op, Record, Stream};
 
 use crate::calls::Calls;
 
@@ -33,21 +33,44 @@ impl Output {
         }
     }
 
-    /// Takes the first `bytes` of `words`.
-    #[inline]
-    pub fn push(&mut self, stream: Stream, words: &[AtomicU64], bytes: usize) {
-        if stream != self.stream || self.pending.len() + bytes + 8 > BUFFER_BYTES {
+    /// Takes the text of the records for `stream` that come first in `words` and start before `limit`.
+    /// Returns the words that they fill. This loop bounds the rate of `println!`.
+    pub fn gather(&mut self, stream: Stream, words: &[AtomicU64], limit: usize) -> usize {
+        /// A text of up to this many words is copied without a loop.
+        const SHORT: usize = 4;
+        let most = (limit + SHORT) * 8 + MAX_OUTPUT_BYTES;
+        if stream != self.stream || self.pending.len() + most > BUFFER_BYTES {
             self.write_pending();
             self.stream = stream;
         }
-        let (words, length) = (&words[..bytes.div_ceil(8)], self.pending.len());
-        let room = &mut self.pending.spare_capacity_mut()[..words.len() * 8];
-        for (word, room) in words.iter().zip(room.chunks_exact_mut(8)) {
-            // SAFETY: the chunk has eight bytes.
-            unsafe { ptr::write_unaligned(room.as_mut_ptr().cast(), word.load(Relaxed)) };
+        self.pending.reserve(most);
+        let (mut taken, mut length) = (0, self.pending.len());
+        let buffer = self.pending.as_mut_ptr();
+        while taken < limit
+            && let Some(bytes) = Record::output_bytes(words[taken].load(Acquire), stream)
+        {
+            let (body, count) = (&words[taken + 1..], bytes.div_ceil(8));
+            let copy = |words: &[AtomicU64]| {
+                for (index, word) in words.iter().enumerate() {
+                    // SAFETY: texts are shorter than their records, and the last adds at most its own size.
+                    unsafe {
+                        ptr::write_unaligned(
+                            buffer.add(length + index * 8).cast(),
+                            word.load(Relaxed),
+                        )
+                    };
+                }
+            };
+            if count <= SHORT {
+                copy(&body[..SHORT])
+            } else {
+                copy(&body[..count])
+            }
+            (taken, length) = (taken + 1 + count, length + bytes);
         }
-        // SAFETY: at least `bytes` more were just written.
-        unsafe { self.pending.set_len(length + bytes) };
+        // SAFETY: all of that was just written.
+        unsafe { self.pending.set_len(length) };
+        taken
     }
 
     #[inline]

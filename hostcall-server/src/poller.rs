@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Release};
+use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
 use std::{hint, thread};
 
@@ -18,8 +18,8 @@ use crate::workers::Workers;
 const SPIN: Duration = Duration::from_millis(1);
 const LONGEST_NAP: Duration = Duration::from_millis(2);
 
-/// Records between two looks at anything but the ring.
-const BATCH: usize = 4096;
+/// The words that are read between two looks at anything but the ring.
+const BATCH_WORDS: u64 = 4096;
 
 pub(crate) struct Poller {
     calls: Arc<Calls>,
@@ -86,27 +86,41 @@ impl Poller {
 
     /// Whether the ring is now empty. None if it is corrupt.
     fn read_batch(&mut self, ring: &Ring<'_, AtomicU64>) -> Option<bool> {
-        for _ in 0..BATCH {
+        let end = self.position + BATCH_WORDS;
+        while self.position < end {
             let Some(record) = ring.peek(self.position) else {
                 return Some(true);
             };
             let record = record.ok()?;
+            let mut words = record.words();
             match record {
-                Record::Output { stream, bytes } => {
-                    self.output
-                        .push(stream, ring.body(self.position), bytes as usize)
+                Record::Output { stream, .. } => {
+                    let (lap, length) = ring.rest_of_lap(self.position);
+                    words = self
+                        .output
+                        .gather(stream, lap, length.min(BATCH_WORDS as usize))
+                        as u64;
+                    // The header was there a moment ago.
+                    if words == 0 {
+                        return None;
+                    }
                 }
                 Record::Skip { .. } => {}
                 Record::Call(call) => {
                     self.output.write_pending();
                     self.call(call)?;
                 }
+                Record::Grid(grid) => {
+                    self.output.write_pending();
+                    self.calls
+                        .start_grid(grid, ring.body(self.position)[0].load(Relaxed));
+                }
                 Record::Fault(fault) => {
                     self.output.write_pending();
                     self.calls.device.end(Ending::Fault(fault));
                 }
             }
-            self.position = ring.clear(self.position, record);
+            self.position = ring.clear(self.position, words);
         }
         Some(false)
     }

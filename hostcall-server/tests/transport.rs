@@ -33,10 +33,16 @@ impl Transfer for Copier<'_> {
         &mut self.1
     }
 
-    fn fetch(&mut self, address: u64, length: usize) -> Result<(), Errno> {
-        self.1[..length].copy_from_slice(
-            &self.0.memory.lock().unwrap()[(address - ARENA.start) as usize..][..length],
-        );
+    fn fetch(
+        &mut self,
+        address: u64,
+        length: usize,
+        take: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Result<(), Errno> {
+        let memory = self.0.memory.lock().unwrap();
+        memory[(address - ARENA.start) as usize..][..length]
+            .chunks(self.1.len())
+            .all(take);
         Ok(())
     }
 

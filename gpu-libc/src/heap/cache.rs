@@ -73,6 +73,11 @@ impl Cache {
         true
     }
 
+    #[inline]
+    pub fn has_room(&self, bytes: u32) -> bool {
+        self.room >= bytes
+    }
+
     /// Whether blocks of this size are worth the cache's room.
     #[inline]
     pub fn could_hold(&self, size: usize) -> bool {

@@ -21,8 +21,12 @@ use class::Class;
 use pages::{PAGE_BYTES, Pages};
 use slabs::Slabs;
 
-use crate::primitive;
+use crate::context::{Role, role};
 use crate::protocol::abi::{Extent, heap_table_bytes};
+use crate::{primitive, thread};
+
+/// The largest block whose neighbours a thread takes with it.
+const STOCKED_BYTES: usize = 256;
 
 static mut HEAP: MaybeUninit<Heap> = MaybeUninit::zeroed();
 
@@ -160,10 +164,29 @@ fn alloc_shared(size: usize, align: usize) -> *mut u8 {
         if !block.is_null() || flushed {
             // SAFETY: the context is this thread's.
             unsafe { (*primitive::context()).out_of_memory = block.is_null() };
+            if !block.is_null() && padded(size, align) <= STOCKED_BYTES && role() != Role::Lane {
+                stock_cache(block, Class::of(padded(size, align)));
+            }
             return block;
         }
+        thread::free_spare_stack();
         flush_cache();
         flushed = true;
+    }
+}
+
+/// A thread is slow to reach the slabs, so it takes several small blocks when it gets there.
+#[inline(never)]
+fn stock_cache(block: *mut u8, class: Class) {
+    // SAFETY: taking from the slabs does not touch the cache.
+    let cache = unsafe { cache() };
+    if cache.has_room(class.size() * slabs::NEIGHBOURS) {
+        heap()
+            .slabs
+            .take_neighbours(block.addr(), class, &heap().pages, |address| {
+                // SAFETY: the block was just taken, and the cache has room for it.
+                unsafe { cache.push(class, ptr::with_exposed_provenance_mut(address)) };
+            });
     }
 }
 

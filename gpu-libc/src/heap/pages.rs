@@ -15,6 +15,9 @@ pub const PAGE_BYTES: usize = 64 << 10;
 /// Runs of up to `1 << (ORDERS - 1)` pages are short.
 const ORDERS: usize = 6;
 
+/// The words of a long run that are read or taken together, because each takes a trip to the L2 cache.
+const STRETCH: usize = 8;
+
 pub struct Pages {
     base: usize,
     words: usize,
@@ -43,6 +46,12 @@ fn masks(first: usize, end: usize) -> impl Iterator<Item = (usize, u64)> {
         let (from, to) = (first.max(word * 64), end.min(word * 64 + 64));
         (word, bits(from % 64, to - from))
     })
+}
+
+/// Whether `page..end` starts with a stretch of whole words.
+#[inline]
+fn has_stretch(page: usize, end: usize) -> bool {
+    page.is_multiple_of(64) && end - page >= STRETCH * 64
 }
 
 impl Pages {
@@ -184,7 +193,15 @@ impl Pages {
         let last_word = self.words - 1;
         let mut page = first;
         while page < end {
-            // Four loads at a time, because each takes a trip to the L2 cache.
+            if has_stretch(page, end) {
+                let load = |ahead: usize| self.word(page / 64 + ahead).load(Relaxed) ^ flip;
+                let (a, b, c, d) = (load(0), load(1), load(2), load(3));
+                let (e, f, g, h) = (load(4), load(5), load(6), load(7));
+                if a | b | c | d | e | f | g | h == 0 {
+                    page += STRETCH * 64;
+                    continue;
+                }
+            }
             let word = page / 64;
             let load = |ahead: usize| self.word((word + ahead).min(last_word)).load(Relaxed) ^ flip;
             let (a, b, c, d) = (load(0) & u64::MAX << (page % 64), load(1), load(2), load(3));
@@ -212,28 +229,43 @@ impl Pages {
         before & mask == 0
     }
 
+    #[inline]
+    fn claim_stretch(&self, word: usize) -> bool {
+        // SAFETY: the caller's stretch lies in the bitmap.
+        let words: &[AtomicU64; STRETCH] = unsafe { &*self.bitmap.add(word).cast() };
+        let take = |ahead: usize| words[ahead].swap(u64::MAX, Relaxed);
+        let (a, b, c, d) = (take(0), take(1), take(2), take(3));
+        let (e, f, g, h) = (take(4), take(5), take(6), take(7));
+        let was_free = a | b | c | d | e | f | g | h == 0;
+        if !was_free {
+            let give_back = |ahead: usize, used: u64| _ = words[ahead].fetch_and(used, Relaxed);
+            give_back(0, a);
+            give_back(1, b);
+            give_back(2, c);
+            give_back(3, d);
+            give_back(4, e);
+            give_back(5, f);
+            give_back(6, g);
+            give_back(7, h);
+        }
+        was_free
+    }
+
     /// Takes all of `first..end`, or nothing.
     fn claim(&self, first: usize, end: usize) -> bool {
-        let mut pending = masks(first, end);
-        // Four words at a time, because each takes a trip to the L2 cache.
-        while let Some((word, mask)) = pending.next() {
-            let mut next = || pending.next().unwrap_or((word, 0));
-            let batch = [(word, mask), next(), next(), next()];
-            let take = |(word, mask): (usize, u64)| self.word(word).fetch_or(mask, Relaxed) & mask;
-            let clashes = [
-                take(batch[0]),
-                take(batch[1]),
-                take(batch[2]),
-                take(batch[3]),
-            ];
-            if clashes[0] | clashes[1] | clashes[2] | clashes[3] != 0 {
-                for index in 0..4 {
-                    self.word(batch[index].0)
-                        .fetch_and(!(batch[index].1 & !clashes[index]), Relaxed);
-                }
-                self.release(first, word * 64);
+        let mut page = first;
+        while page < end {
+            let (count, claimed) = if has_stretch(page, end) {
+                (STRETCH * 64, self.claim_stretch(page / 64))
+            } else {
+                let count = (64 - page % 64).min(end - page);
+                (count, self.claim_in_word(page / 64, bits(page % 64, count)))
+            };
+            if !claimed {
+                self.release(first, page);
                 return false;
             }
+            page += count;
         }
         fence(Acquire);
         true

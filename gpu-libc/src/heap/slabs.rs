@@ -16,6 +16,9 @@ use crate::spin_lock::SpinLock;
 /// Slabs are named by their first page. Page 0 holds tables, so it names none.
 const NONE: u32 = 0;
 
+/// The most blocks that [`Slabs::take_neighbours`] takes.
+pub const NEIGHBOURS: u32 = 16;
+
 /// There is one header for each page; it is all zero unless a slab starts there.
 #[repr(C, align(64))]
 struct Slab {
@@ -55,6 +58,16 @@ fn split(state: u64) -> (u32, u32) {
 #[inline]
 fn roomy_count(class: Class) -> u32 {
     class.capacity() - class.capacity() / 8
+}
+
+/// A block's slab, and its number there.
+#[inline]
+fn locate(address: usize, class: Class, pages: &Pages) -> (u32, u32) {
+    let offset = address & (class.slab_bytes() as usize - 1);
+    (
+        pages.number(address - offset) as u32,
+        offset as u32 / class.size(),
+    )
 }
 
 impl Slabs {
@@ -179,13 +192,45 @@ impl Slabs {
         }
     }
 
+    /// Takes the free blocks that follow `held`, the last first. It gives up if others are in the way.
+    #[inline]
+    pub fn take_neighbours(
+        &self,
+        held: usize,
+        class: Class,
+        pages: &Pages,
+        mut each: impl FnMut(usize),
+    ) {
+        // The held block keeps the slab in its bin.
+        let (page, index) = locate(held, class, pages);
+        let (slab, capacity, own_bit) = (self.slab(page), class.capacity(), index % 64);
+        let word = &slab.taken[index as usize / 64 % 64];
+        let (state, taken) = (slab.state.load(Relaxed), word.load(Relaxed));
+        let near = u64::MAX >> (64 - NEIGHBOURS.min(capacity - index)) << own_bit;
+        let (mut wanted, count) = (near & !taken, (near & !taken).count_ones());
+        if count == 0
+            || split(state).1 + count > capacity
+            || slab
+                .state
+                .compare_exchange(state, state + u64::from(count), Relaxed, Relaxed)
+                .is_err()
+        {
+            return;
+        }
+        let before = word.fetch_or(wanted, Acquire);
+        while let Some(bit) = wanted.checked_ilog2() {
+            wanted ^= 1 << bit;
+            if before >> bit & 1 == 0 {
+                each(held + ((bit - own_bit) * class.size()) as usize);
+            } else {
+                self.unreserve(page, pages);
+            }
+        }
+    }
+
     #[inline(never)]
     pub fn free(&self, address: usize, class: Class, pages: &Pages) {
-        let offset = address & (class.slab_bytes() as usize - 1);
-        let (page, index) = (
-            pages.number(address - offset) as u32,
-            offset as u32 / class.size(),
-        );
+        let (page, index) = locate(address, class, pages);
         // One fence orders the block's last use before both of the steps that give it up.
         fence(Release);
         self.slab(page).taken[index as usize / 64 % 64].fetch_and(!(1 << (index % 64)), Relaxed);

@@ -168,6 +168,87 @@ fn threads_that_free_each_others_blocks_lose_nothing() {
 }
 
 #[test]
+fn threads_that_take_neighbours_never_share_a_block() {
+    let fixture = Fixture::new(4 << 20);
+    let (heap, owned) = (&fixture, Mutex::new(std::collections::HashSet::new()));
+    let churn = |seed| {
+        let (mut random, mut live, mut extra) = (Random(seed), Vec::new(), 0);
+        for _ in 0..3000 {
+            let (size, Heap { slabs, pages, .. }) = ([48, 240][random.below(2)], &heap.heap);
+            let first = heap.heap.alloc(size, 8).addr();
+            let mut taken = std::vec![first];
+            slabs.take_neighbours(first, Class::of(size), pages, |address| taken.push(address));
+            extra += taken.len() - 1;
+            for address in taken {
+                assert!(address % PAGE_BYTES + size <= PAGE_BYTES);
+                assert!(owned.lock().unwrap().insert(address));
+                live.push((address, size));
+            }
+            while live.len() > 500 {
+                let (address, size) = live.swap_remove(random.below(live.len()));
+                owned.lock().unwrap().remove(&address);
+                slabs.free(address, Class::of(size), pages);
+            }
+        }
+        assert!(extra > 3000);
+        live
+    };
+    let live: Vec<_> = std::thread::scope(|scope| {
+        let threads: Vec<_> = (0..6)
+            .map(|seed| scope.spawn(move || churn(seed)))
+            .collect();
+        threads
+            .into_iter()
+            .flat_map(|thread| thread.join().unwrap())
+            .collect()
+    });
+    for (address, size) in live {
+        fixture
+            .heap
+            .slabs
+            .free(address, Class::of(size), &fixture.heap.pages);
+    }
+    fixture.assert_empty();
+}
+
+#[test]
+fn threads_that_race_for_long_runs_never_share_a_page() {
+    let fixture = Fixture::new(1 << 30);
+    let live: Mutex<Vec<Block>> = Mutex::default();
+    std::thread::scope(|scope| {
+        for seed in 0..6 {
+            let (fixture, live) = (&fixture, &live);
+            scope.spawn(move || {
+                let mut random = Random(seed);
+                for round in 0..3000 {
+                    let size = if round % 2 == 0 {
+                        1 << 20
+                    } else {
+                        (30 << 20) + random.below(50 << 20)
+                    };
+                    let block = fixture.alloc(size, 8).unwrap();
+                    let is_apart = |other: &Block| {
+                        other.address + other.size <= block.address
+                            || block.address + size <= other.address
+                    };
+                    {
+                        let mut live = live.lock().unwrap();
+                        assert!(live.iter().all(is_apart));
+                        live.push(block);
+                    }
+                    std::thread::yield_now();
+                    live.lock()
+                        .unwrap()
+                        .retain(|other| other.address != block.address);
+                    fixture.free(block);
+                }
+            });
+        }
+    });
+    fixture.assert_empty();
+}
+
+#[test]
 fn runs_grow_and_shrink_in_place() {
     let fixture = Fixture::new(64 << 20);
     let layout = |size| Layout::from_size_align(size, 8).unwrap();

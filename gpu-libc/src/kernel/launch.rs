@@ -2,9 +2,9 @@
 
 use core::cell::UnsafeCell;
 use core::mem::MaybeUninit;
+use core::ptr;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{Acquire, Relaxed};
-use core::{ptr, slice};
 
 use super::lane::__gpustd_replay_panic;
 use crate::boot::boot;
@@ -18,6 +18,7 @@ pub fn par_lanes() -> u32 {
 }
 
 /// The status of a launch from the device. It must lie on a stack or the heap.
+#[repr(transparent)]
 pub struct Status(UnsafeCell<MaybeUninit<LaunchStatus>>);
 
 impl Status {
@@ -96,14 +97,12 @@ impl Status {
 /// The kernel takes one pointer, and may be run with `launch.argument` on every lane.
 /// `launch.status` is a reset [`Status`].
 pub unsafe fn launch_and_wait(launch: &Launch) -> Result<(), Errno> {
-    request(launch, [LAUNCH_WAIT, 0, 0, 0])?;
+    hostcall::call(
+        Op::Launch,
+        [LAUNCH_WAIT, 0, 0, 0],
+        launch.as_bytes(),
+        &mut [],
+    )?;
     core::sync::atomic::fence(Acquire);
     Ok(())
-}
-
-#[inline]
-pub(super) fn request(launch: &Launch, args: [u64; 4]) -> Result<usize, Errno> {
-    // SAFETY: the record has no padding.
-    let bytes = unsafe { slice::from_raw_parts(ptr::from_ref(launch).cast(), size_of::<Launch>()) };
-    hostcall::call(Op::Launch, args, bytes, &mut [])
 }

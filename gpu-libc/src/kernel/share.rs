@@ -1,64 +1,72 @@
 //! Sharing work between a thread and a grid that may or may not start.
 //!
 //! CUDA never promises that a grid runs beside the thread that asks for it. So the work is cut into
-//! shares that lanes claim from a counter, the thread claims them too if no lane has, and it waits only
-//! for lanes that have started. The counter lives in a static slot, because lanes that start late
+//! shares that lanes claim from a counter, the thread claims them too while no lane does, and it waits
+//! only for lanes that have started. The counter lives in a static slot, because lanes that start late
 //! still look at it.
 
 use core::ptr;
-use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use core::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, fence};
 
 use super::launch::{self, Status};
 use crate::backoff::Backoff;
 use crate::context::{Role, role};
-use crate::protocol::Op;
-use crate::protocol::abi::{LAUNCH_JOIN, LAUNCH_STREAMS, LAUNCH_WAIT, Launch};
-use crate::{hostcall, primitive, thread};
+use crate::protocol::abi::{LAUNCH_JOIN, LAUNCH_STREAMS, LAUNCH_WAIT};
+use crate::protocol::{Grid, Op};
+use crate::{hostcall, primitive, ring, thread};
 
 /// The most shares of one job.
 pub const MAX_SHARES: u32 = 1 << 20;
 
-/// How long a thread gives the grid to start, in nanoseconds, before it takes a share itself.
+/// How long a thread gives lanes to start, in nanoseconds, before it takes a share itself.
 const PATIENCE: u64 = 200_000;
 
-// The three counts in a slot's word.
+// The two counts in a slot's word.
 const CLAIMED: u64 = 1;
-const ENTERED: u64 = 1 << 24;
-const LEFT: u64 = 1 << 44;
+const ENTERED: u64 = 1 << 32;
 
-/// Shares claimed or asked for, lanes that have entered, and lanes that have left.
-fn split(counts: u64) -> (u32, u32, u32) {
-    (
-        (counts % ENTERED) as u32,
-        (counts % LEFT / ENTERED) as u32,
-        (counts / LEFT) as u32,
-    )
+/// Shares claimed or asked for, and lanes that have entered.
+fn split(counts: u64) -> (u32, u32) {
+    (counts as u32, (counts >> 32) as u32)
 }
 
+/// Atomics on one cache line take turns, so each busy word has its own.
+#[repr(align(128))]
+struct Line(AtomicU64);
+
 /// A job's meeting place. Each has a stream on the host, which is idle whenever the slot is free.
-#[repr(C, align(128))]
+#[repr(C)]
 pub struct Slot {
-    counts: AtomicU64,
+    /// First, so that one address serves the kernel as both its argument and its status.
+    status: Status,
+    counts: Line,
+    /// The lanes that have left.
+    left: Line,
     work: AtomicPtr<u8>,
     shares: AtomicU32,
     /// The lanes of the last grid. The slot is free once its owner and all of those have left.
     lanes: AtomicU32,
-    owned: AtomicU32,
-    status: Status,
+    state: AtomicU32,
 }
+
+const IDLE: u32 = 0;
+const OWNED: u32 = 1;
+/// Without an owner, but lanes may still come.
+const DRAINING: u32 = 2;
 
 // SAFETY: the status belongs to the slot's owner, and to the one lane that wins its `failed` flag.
 unsafe impl Sync for Slot {}
 
 static SLOTS: [Slot; LAUNCH_STREAMS] = [const {
     Slot {
-        counts: AtomicU64::new(0),
+        status: Status::uninit(),
+        counts: Line(AtomicU64::new(0)),
+        left: Line(AtomicU64::new(0)),
         work: AtomicPtr::new(ptr::null_mut()),
         shares: AtomicU32::new(0),
         lanes: AtomicU32::new(0),
-        owned: AtomicU32::new(0),
-        status: Status::uninit(),
+        state: AtomicU32::new(IDLE),
     }
 }; LAUNCH_STREAMS];
 
@@ -66,29 +74,39 @@ impl Slot {
     /// The whole of a kernel: calls `run(work, share, shares)` for each share that this lane claims.
     #[inline(always)]
     pub fn serve(&self, run: impl Fn(*const u8, u32, u32)) {
-        let (work, shares) = (self.work.load(Acquire), self.shares.load(Relaxed));
+        let work = self.work.load(Acquire);
+        let (shares, lanes) = (self.shares.load(Relaxed), self.lanes.load(Relaxed));
         let mut step = ENTERED + CLAIMED;
         loop {
-            let (share, ..) = split(primitive::add_together(&self.counts, step));
+            let (share, _) = split(primitive::add_together(&self.counts.0, step));
             if share >= shares {
                 break;
             }
             run(work, share, shares);
+            if lanes >= shares {
+                break;
+            }
             step = CLAIMED;
         }
         fence(Release);
-        primitive::add_together(&self.counts, LEFT);
+        primitive::add_together(&self.left.0, 1);
+    }
+
+    #[inline]
+    fn left(&self, order: Ordering) -> u32 {
+        self.left.0.load(order) as u32
     }
 
     fn try_own(&self) -> bool {
-        if self.owned.swap(1, Acquire) != 0 {
-            return false;
+        match self.state.swap(OWNED, Acquire) {
+            IDLE => true,
+            OWNED => false,
+            _ if self.left(Relaxed) == self.lanes.load(Relaxed) => true,
+            _ => {
+                self.state.store(DRAINING, Relaxed);
+                false
+            }
         }
-        let free = split(self.counts.load(Relaxed)).2 == self.lanes.load(Relaxed);
-        if !free {
-            self.owned.store(0, Relaxed);
-        }
-        free
     }
 
     fn has_failed(&self) -> bool {
@@ -103,7 +121,15 @@ pub struct Job {
     index: usize,
     slot: &'static Slot,
     shares: u32,
-    /// When the thread stops waiting for the grid to start.
+    lanes: u32,
+    shares_are_open: bool,
+    /// Whether the whole grid has come and gone.
+    is_drained: bool,
+    /// The ring's position after the request for the grid, until the host is known to have passed it.
+    request_end: Option<u64>,
+    /// The lanes that had entered at the last look.
+    entered: u32,
+    /// When the thread stops waiting for lanes to start.
     deadline: u64,
 }
 
@@ -119,60 +145,76 @@ impl Job {
         if role() == Role::Lane {
             return None;
         }
-        let (index, slot) = SLOTS.iter().enumerate().find(|(_, slot)| slot.try_own())?;
         // When threads fill the device, the room that is left holds only single warps.
-        let block: u32 = if thread::crowds_device() { 32 } else { 128 };
-        let blocks = shares.min(launch::par_lanes()).div_ceil(block);
+        let warps: u32 = if thread::crowds_device() { 1 } else { 4 };
+        let (index, slot) = SLOTS.iter().enumerate().find(|(_, slot)| slot.try_own())?;
+        let blocks = shares.min(launch::par_lanes()).div_ceil(warps * 32);
+        let lanes = blocks * warps * 32;
         // SAFETY: the slot is ours, and no lane of an earlier grid is left.
         unsafe { slot.status.reset() };
-        slot.counts.store(0, Relaxed);
+        slot.counts.0.store(0, Relaxed);
+        slot.left.0.store(0, Relaxed);
         slot.shares.store(shares, Relaxed);
+        slot.lanes.store(lanes, Relaxed);
         slot.work.store(work.cast_mut(), Relaxed);
-        let request = Launch {
+        // The host reads none of this, so a fence within the device is enough.
+        fence(Release);
+        let grid = Grid {
             kernel,
-            shared_bytes: 0,
-            grid: [blocks, 1, 1],
-            block: [block, 1, 1],
-            argument: ptr::from_ref(slot).expose_provenance() as u64,
-            status: slot.status.as_ptr().expose_provenance() as u64,
+            blocks: blocks as u16,
+            warps: warps as u8,
+            stream: index as u8,
         };
-        // The call releases the stores above, and the launch comes after it.
-        let launched = launch::request(&request, [0, index as u64, 0, 0]).is_ok();
-        slot.lanes
-            .store(if launched { blocks * block } else { 0 }, Relaxed);
+        let request_end = ring::push_grid(grid, ptr::from_ref(slot).expose_provenance() as u64);
         Some(Self {
             index,
             slot,
             shares,
-            deadline: if launched {
-                primitive::clock() + PATIENCE
-            } else {
-                0
-            },
+            lanes,
+            shares_are_open: true,
+            is_drained: false,
+            request_end: Some(request_end),
+            entered: 0,
+            deadline: primitive::clock() + PATIENCE,
         })
     }
 
-    /// A share for the thread itself. None once the grid has taken over, or none is left.
+    /// A share for the thread itself, if no lane has run for a while. None once none is left.
     #[inline(never)]
     pub fn claim(&mut self) -> Option<u32> {
-        while split(self.slot.counts.load(Relaxed)).1 == 0 {
-            if primitive::clock() >= self.deadline {
-                let (share, ..) = split(self.slot.counts.fetch_add(CLAIMED, Relaxed));
-                return (share < self.shares).then_some(share);
+        let (slot, shares) = (self.slot, self.shares);
+        let mut backoff = Backoff::eager(Backoff::SHORT);
+        loop {
+            let (counts, left, failed) = (
+                slot.counts.0.load(Relaxed),
+                slot.left(Relaxed),
+                slot.has_failed(),
+            );
+            let (claimed, entered) = split(counts);
+            if claimed >= shares || failed {
+                return None;
             }
-            primitive::pause(0);
+            if entered != left || entered != self.entered {
+                (self.entered, self.deadline) = (entered, primitive::clock() + PATIENCE);
+            } else if primitive::clock() >= self.deadline {
+                let Some(position) = self.request_end.take() else {
+                    let (share, _) = split(slot.counts.0.fetch_add(CLAIMED, Relaxed));
+                    return (share < shares).then_some(share);
+                };
+                // The host may have been napping.
+                ring::wait_until_retired(position);
+                self.deadline = primitive::clock() + PATIENCE;
+            }
+            backoff.pause();
         }
-        None
     }
 
     /// Waits for the lanes, after [`Self::claim`] has returned None. If one panicked, unwinds with its
     /// panic or returns its payload, a `Box<Box<dyn Any + Send>>`.
     #[inline(never)]
     pub fn finish(mut self) -> Option<*mut u8> {
-        self.wait();
         // SAFETY: after a failure, `wait` has seen the grid end.
-        self.slot
-            .has_failed()
+        self.wait()
             .then(|| unsafe { self.slot.status.take_panic() })
     }
 
@@ -183,7 +225,7 @@ impl Job {
     }
 
     fn cancel(&self) {
-        let _ = self.slot.counts.fetch_update(Relaxed, Relaxed, |counts| {
+        let _ = self.slot.counts.0.fetch_update(Relaxed, Relaxed, |counts| {
             self.shares
                 .checked_sub(split(counts).0)
                 .filter(|&rest| rest != 0)
@@ -191,13 +233,17 @@ impl Job {
         });
     }
 
+    /// Every share has been claimed, or a lane has failed. Returns whether one has.
     #[inline(never)]
-    fn wait(&mut self) {
-        let mut backoff = Backoff::new(Backoff::SHORT);
+    fn wait(&mut self) -> bool {
+        let slot = self.slot;
+        self.shares_are_open = false;
+        let mut backoff = Backoff::eager(Backoff::SHORT);
         loop {
-            let (failed, (claimed, entered, left)) = (
-                self.slot.has_failed(),
-                split(self.slot.counts.load(Relaxed)),
+            let (failed, left, (_, entered)) = (
+                slot.has_failed(),
+                slot.left(Relaxed),
+                split(slot.counts.0.load(Relaxed)),
             );
             if failed {
                 // A lane that panics never says that it has left, so only the host knows when all have.
@@ -208,30 +254,38 @@ impl Job {
                     &[],
                     &mut [],
                 );
-                self.slot
-                    .lanes
-                    .store(split(self.slot.counts.load(Relaxed)).2, Relaxed);
+                slot.lanes.store(slot.left(Relaxed), Relaxed);
                 fence(Acquire);
-                break;
+                return true;
             }
-            if claimed >= self.shares && entered == left {
-                self.slot.counts.load(Acquire);
-                break;
+            // No share is left, so a lane that enters after this does nothing. The counts are read
+            // again in order: otherwise a late lane that has left could stand for an early one that has not.
+            if entered == left {
+                let left = slot.left(Acquire);
+                self.is_drained = left == self.lanes;
+                if self.is_drained || left == split(slot.counts.0.load(Relaxed)).1 {
+                    return false;
+                }
             }
             backoff.pause();
         }
-        self.shares = 0;
     }
 }
 
 impl Drop for Job {
     fn drop(&mut self) {
-        if self.shares != 0 {
+        if self.shares_are_open {
             // The thread's own share has panicked, and that panic is the one that goes on.
             self.cancel();
             self.wait();
             self.slot.status.forget_panic();
+            self.is_drained = false;
         }
-        self.slot.owned.store(0, Release);
+        if self.is_drained {
+            // Nothing needs releasing: every lane saw what this thread wrote to the slot, and has left.
+            self.slot.state.store(IDLE, Relaxed);
+        } else {
+            self.slot.state.store(DRAINING, Release);
+        }
     }
 }

@@ -3,25 +3,32 @@
 use core::ptr;
 
 use super::Task;
-use crate::kernel::{self, Job, Slot};
+use crate::kernel::{Job, MAX_SHARES, Slot};
 use crate::protocol::abi::COPY_KERNEL_NUMBER;
-use crate::team::Team;
 
 /// One warp moves this much in several times the length of a launch.
 pub const GRID_BYTES: usize = 512 << 10;
 
-/// Each lane gets at least this much.
-const SHARE_BYTES: usize = 128;
+/// The lanes that share a piece. Consecutive shares mostly go to one warp.
+const PIECE_LANES: u32 = 32;
 
-#[inline(never)]
-unsafe fn run_share(task: *const u8, share: u32, shares: u32) {
-    // SAFETY: `task` is the one in `run`, whose ranges do not overlap.
+/// Lanes claim pieces in order, so the grid moves through memory together and ends together.
+#[inline]
+fn piece_bytes(length: usize) -> usize {
+    length
+        .div_ceil((MAX_SHARES / PIECE_LANES) as usize)
+        .next_multiple_of(4 << 10)
+}
+
+#[inline(always)]
+unsafe fn run_share(task: *const u8, share: u32) {
+    // SAFETY: `task` is the one in `run`, whose ranges do not overlap, and the share is one of its.
     unsafe {
-        task.cast::<Task>().read().run(Team {
-            rank: share as usize,
-            size: shares as usize,
-            is_warp: false,
-        })
+        let task = task.cast::<Task>().read();
+        let bytes = piece_bytes(task.length);
+        let start = (share / PIECE_LANES) as usize * bytes;
+        task.part(start, bytes.min(task.length - start))
+            .run_by_warp((share % PIECE_LANES) as usize, false);
     }
 }
 
@@ -29,7 +36,7 @@ unsafe fn run_share(task: *const u8, share: u32, shares: u32) {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __gpustd_share_copy(slot: &Slot) {
     // SAFETY: only `run` launches this.
-    slot.serve(|task, share, shares| unsafe { run_share(task, share, shares) });
+    slot.serve(|task, share, _| unsafe { run_share(task, share) });
 }
 
 /// Returns false, having done nothing, if the ranges overlap or no grid is to be had.
@@ -50,7 +57,7 @@ pub unsafe fn run(destination: usize, source: usize, length: usize) -> bool {
     }
     let (work, shares) = (
         ptr::from_ref(&task).cast(),
-        (length / SHARE_BYTES).min(kernel::par_lanes() as usize) as u32,
+        length.div_ceil(piece_bytes(length)) as u32 * PIECE_LANES,
     );
     // SAFETY: the caller's promise; the task outlives the job.
     unsafe {
@@ -58,7 +65,7 @@ pub unsafe fn run(destination: usize, source: usize, length: usize) -> bool {
             return false;
         };
         while let Some(share) = job.claim() {
-            run_share(work, share, shares);
+            run_share(work, share);
         }
         job.join();
     }

@@ -110,24 +110,44 @@ unsafe extern "C" fn __gpustd_memcmp(left: *const u8, right: *const u8, length: 
 }
 
 /// Copies `text` to whole words, the last padded with anything. Over the bus, every store is a
-/// packet, so this avoids the byte stores that end an ordinary copy.
+/// packet, so this makes as few as it can.
 ///
 /// # Safety
 ///
 /// `words` is valid for `text.len()` rounded up to whole words.
 #[inline]
 pub unsafe fn copy_to_words(words: *mut u64, text: &[u8]) {
-    let (whole, rest) = (text.len() / 8, text.len() % 8);
+    let whole = if text.len() >= TEAM_BYTES {
+        text.len() / 8
+    } else {
+        0
+    };
     // SAFETY: the caller's promise.
     unsafe {
         if whole != 0 {
             perform(Task::copy(words.cast(), text.as_ptr(), whole * 8));
         }
-        if rest != 0 {
-            words.add(whole).write(word::load(
-                text.as_ptr().expose_provenance() + whole * 8,
-                rest,
-            ));
+        copy_short_to_words(words.add(whole), text.get_unchecked(whole * 8..));
+    }
+}
+
+#[inline(always)]
+unsafe fn copy_short_to_words(words: *mut u64, text: &[u8]) {
+    let (to, from) = (words.expose_provenance(), text.as_ptr().expose_provenance());
+    let mut done: usize = 0;
+    // SAFETY: the caller's promise. Pairs are stored only where they are aligned and both are needed.
+    unsafe {
+        while done < text.len() {
+            let (rest, place) = (text.len() - done, to + done);
+            let first = word::load(from + done, rest.min(8));
+            if rest > 8 && place.is_multiple_of(16) {
+                let second = word::load(from + done + 8, (rest - 8).min(8));
+                word::write(place, u128::from(second) << 64 | u128::from(first));
+                done += 16;
+            } else {
+                word::write(place, first);
+                done += 8;
+            }
         }
     }
 }

@@ -39,6 +39,15 @@ impl Task {
         self.source <= usize::from(u8::MAX)
     }
 
+    #[inline(always)]
+    pub fn part(self, start: usize, length: usize) -> Self {
+        Self {
+            destination: self.destination + start,
+            source: self.source + if self.is_fill() { 0 } else { start },
+            length,
+        }
+    }
+
     /// # Safety
     ///
     /// As [`Self::run`].
@@ -59,6 +68,53 @@ impl Task {
         }
         // SAFETY: the caller's promise.
         unsafe { run(self.destination, self.source, self.length) }
+    }
+
+    /// [`Self::run`] by a team of 32. The usual copy, aligned and without overlap, has a short way.
+    ///
+    /// # Safety
+    ///
+    /// As [`Self::run`].
+    #[inline(always)]
+    pub unsafe fn run_by_warp(self, rank: usize, is_warp: bool) {
+        #[inline(never)]
+        unsafe fn run(
+            destination: usize,
+            source: usize,
+            length: usize,
+            rank: usize,
+            is_warp: bool,
+        ) {
+            // SAFETY: the caller's promise.
+            unsafe {
+                Task {
+                    destination,
+                    source,
+                    length,
+                }
+                .run(Team {
+                    rank,
+                    size: 32,
+                    is_warp,
+                })
+            }
+        }
+        let Self {
+            destination,
+            source,
+            length,
+        } = self;
+        // SAFETY: the caller's promise.
+        unsafe {
+            if (destination | source | length) & 15 == 0
+                && !self.is_fill()
+                && destination.abs_diff(source) >= length
+            {
+                stream(destination, source, length, rank);
+            } else {
+                run(destination, source, length, rank, is_warp);
+            }
+        }
     }
 
     /// # Safety
@@ -127,12 +183,6 @@ unsafe fn move_words(destination: usize, source: usize, words: usize, backward: 
             let (lead, end) = (destination & 8, words * 8 - 8);
             let (first, last): (u64, u64) = (read(source), read(source + end));
             let pairs = (words * 8 - lead) / 16;
-            let skipped = if backward || team.size == 1 {
-                0
-            } else {
-                stream(destination + lead, source + lead, pairs, team)
-            };
-            let (lead, pairs) = (lead + skipped * 16, pairs - skipped);
             move_units(destination + lead, pairs, backward, team, |offset| {
                 read::<u128>(source + lead + offset)
             });
@@ -147,28 +197,19 @@ unsafe fn move_words(destination: usize, source: usize, words: usize, backward: 
     }
 }
 
-/// Moves whole rounds of aligned pairs of words forwards, with as many loads in flight as there are
-/// registers for, and returns how many pairs that was.
+/// One lane's part of a warp's copy of aligned pairs of words, with as many loads in flight as there
+/// are registers for.
 #[inline(always)]
-unsafe fn stream(destination: usize, source: usize, pairs: usize, team: Team) -> usize {
-    let (stride, mut done) = (team.size * 16, 0);
-    while pairs - done >= 2 * BATCH * team.size {
-        let first = (done + team.rank) * 16;
-        // SAFETY: the whole round lies within both buffers.
-        unsafe {
-            let get = |step: usize| read::<u128>(source + first + step * stride);
-            let put = |step: usize, pair: u128| write(destination + first + step * stride, pair);
-            let (a, b, c, d, e, f, g, h) = (
-                get(0),
-                get(1),
-                get(2),
-                get(3),
-                get(4),
-                get(5),
-                get(6),
-                get(7),
-            );
-            team.sync();
+unsafe fn stream(destination: usize, source: usize, length: usize, rank: usize) {
+    const ROW: usize = 32 * 16;
+    let mut offset = rank * 16;
+    // SAFETY: every pair lies within both buffers.
+    unsafe {
+        while offset + 7 * ROW < length {
+            let get = |row: usize| read::<u128>(source + offset + row * ROW);
+            let put = |row: usize, pair: u128| write(destination + offset + row * ROW, pair);
+            let (a, b, c, d) = (get(0), get(1), get(2), get(3));
+            let (e, f, g, h) = (get(4), get(5), get(6), get(7));
             put(0, a);
             put(1, b);
             put(2, c);
@@ -177,10 +218,27 @@ unsafe fn stream(destination: usize, source: usize, pairs: usize, team: Team) ->
             put(5, f);
             put(6, g);
             put(7, h);
+            offset += 8 * ROW;
         }
-        done += 2 * BATCH * team.size;
+        while offset < length {
+            // Past the end, the first pair is copied again: a load under a branch would not overlap the others.
+            let place = |row: usize| {
+                if offset + row * ROW < length {
+                    offset + row * ROW
+                } else {
+                    offset
+                }
+            };
+            let get = |row: usize| read::<u128>(source + place(row));
+            let put = |row: usize, pair: u128| write(destination + place(row), pair);
+            let (a, b, c, d) = (get(0), get(1), get(2), get(3));
+            put(0, a);
+            put(1, b);
+            put(2, c);
+            put(3, d);
+            offset += 4 * ROW;
+        }
     }
-    done
 }
 
 /// Each round loads a batch on every member and only then stores it, so overlap is safe.

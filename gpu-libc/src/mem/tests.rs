@@ -70,19 +70,13 @@ fn comparison_orders_by_the_first_difference_only() {
 
 #[test]
 fn the_members_of_a_team_cover_a_copy_or_a_fill_between_them() {
-    let source: Vec<u8> = (0..4000_u32).map(|index| (index % 251) as u8).collect();
-    for (size, from, to, length) in [
-        (2, 0, 0, 3000),
-        (3, 8, 24, 2999),
-        (5, 1, 17, 1283),
-        (7, 3, 4, 3500),
-    ] {
-        let (mut copied, mut filled) = (std::vec![0_u8; 4000], std::vec![0_u8; 4000]);
-        for team in (0..size).map(|rank| Team {
-            rank,
-            size,
-            is_warp: false,
-        }) {
+    const BYTES: usize = 16_000;
+    let source: Vec<u8> = (0..BYTES).map(|index| (index % 251) as u8).collect();
+    let ragged = [(0, 0, 3000), (8, 24, 2999), (1, 17, 1283), (3, 4, 3500)];
+    let aligned = [16, 496, 512, 2064, 3600, 4096, 4112, 15_008].map(|length| (16, 32, length));
+    for (from, to, length) in ragged.into_iter().chain(aligned) {
+        let (mut copied, mut filled) = (std::vec![0_u8; BYTES], std::vec![0_u8; BYTES]);
+        for rank in 0..32 {
             // SAFETY: the ranges lie in the buffers and do not overlap.
             unsafe {
                 Task::copy(
@@ -90,19 +84,44 @@ fn the_members_of_a_team_cover_a_copy_or_a_fill_between_them() {
                     source.as_ptr().add(from),
                     length,
                 )
-                .run(team);
-                Task::fill(filled.as_mut_ptr().add(to), 9, length).run(team);
+                .run_by_warp(rank, false);
+                Task::fill(filled.as_mut_ptr().add(to), 9, length).run_by_warp(rank, false);
             }
         }
         let padded = |middle: &[u8]| {
             [
                 &std::vec![0; to][..],
                 middle,
-                &std::vec![0; 4000 - to - length],
+                &std::vec![0; BYTES - to - length],
             ]
             .concat()
         };
         assert_eq!(copied, padded(&source[from..from + length]));
         assert_eq!(filled, padded(&std::vec![9; length]));
+    }
+}
+
+#[test]
+fn text_fills_whole_words_and_no_more() {
+    let text = numbered();
+    for (length, first, skew) in
+        (0..70).flat_map(|length| (0..18).map(move |n| (length, n % 2, n / 2)))
+    {
+        let mut words = Buffer([0xff; 256]);
+        // SAFETY: the buffer is aligned and has room.
+        unsafe {
+            super::copy_short_to_words(
+                words.0.as_mut_ptr().cast::<u64>().add(first),
+                &text.0[skew..][..length],
+            )
+        };
+        let (before, rest) = words.0.split_at(first * 8);
+        assert_eq!(rest[..length], text.0[skew..][..length]);
+        assert!(
+            before
+                .iter()
+                .chain(&rest[length.next_multiple_of(8)..])
+                .all(|&byte| byte == 0xff)
+        );
     }
 }

@@ -1,5 +1,6 @@
 //! Threads. Each runs on a worker, which is one warp, with a data stack from the heap.
 
+mod stack;
 mod worker;
 
 use core::alloc::Layout;
@@ -7,8 +8,10 @@ use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 use core::sync::atomic::{AtomicU32, AtomicU64};
 use core::time::Duration;
 
+pub(crate) use stack::free_spare as free_spare_stack;
 pub(crate) use worker::crowds_device;
 
+use crate::backoff::Backoff;
 use crate::boot::boot;
 use crate::context::{self, Context, Role};
 use crate::primitive::{self, Entry};
@@ -16,9 +19,6 @@ use crate::protocol::Errno;
 pub use crate::protocol::abi::Lane;
 use crate::protocol::abi::MAX_STACK_BYTES;
 use crate::{futex, heap};
-
-/// The smallest stack, as `PTHREAD_STACK_MIN` is on Linux.
-const MIN_STACK_BYTES: usize = 48 << 10;
 
 /// What a spawner shares with its thread. The one that lets go last frees it.
 struct Thread {
@@ -35,18 +35,13 @@ const ENDED: u32 = 1;
 const DETACHED: u32 = 2;
 
 impl Thread {
-    fn area_layout(bytes: usize) -> Layout {
-        // SAFETY: no stack is larger than `MAX_STACK_BYTES`.
-        unsafe { Layout::from_size_align_unchecked(bytes, 128) }
-    }
-
     /// Allocates a thread and its stack.
     fn new(area_bytes: usize, entry: Entry, argument: *mut u8) -> Option<*mut Self> {
         let this: *mut Self = heap::alloc(Layout::new::<Self>()).cast();
         if this.is_null() {
             return None;
         }
-        let area = heap::alloc(Self::area_layout(area_bytes));
+        let area = stack::alloc(area_bytes);
         // SAFETY: `this` is a fresh allocation of this type.
         unsafe {
             if area.is_null() {
@@ -80,10 +75,10 @@ impl Thread {
         unsafe {
             let worker: *mut Context = primitive::context();
             let (area, area_bytes) = ((*this).area, (*this).area_bytes);
-            let (context, stack) = context::lay_out(area, area_bytes, role, (*worker).slot);
+            let (context, left) = context::lay_out(area, area_bytes, role, (*worker).slot);
             (*context).cache = (*worker).cache;
-            primitive::call_on(context, stack, start, this.cast());
-            heap::dealloc(area, Self::area_layout(area_bytes));
+            primitive::call_on(context, left, start, this.cast());
+            stack::free(area, area_bytes);
         }
     }
 
@@ -114,9 +109,12 @@ impl JoinHandle {
     pub fn join(self) {
         // SAFETY: the thread lives until the handle is dropped.
         let state = unsafe { &(*self.0).state };
-        while state.load(Acquire) == RUNNING {
-            futex::wait(state, RUNNING, None);
+        let mut backoff = Backoff::eager(Backoff::SHORT);
+        while state.load(Relaxed) == RUNNING {
+            // SAFETY: the word is borrowed.
+            unsafe { primitive::wait(state, RUNNING, backoff.next_nap(), u64::MAX) };
         }
+        // Dropping the handle acquires what the thread did.
     }
 }
 
@@ -152,22 +150,12 @@ pub unsafe fn spawn(
         return Err(Errno::EAGAIN);
     }
     worker::reserve()?;
-    let Some(thread) = Thread::new(area_bytes(size), entry, argument) else {
+    let Some(thread) = Thread::new(stack::area_bytes(size), entry, argument) else {
         worker::unreserve();
         return Err(Errno::EAGAIN);
     };
     worker::submit(thread);
     Ok(JoinHandle(thread))
-}
-
-/// As on Linux, thread-locals come out of the stack's size unless they would take much of it.
-fn area_bytes(stack_size: usize) -> usize {
-    let (size, overhead) = (stack_size.max(MIN_STACK_BYTES), context::overhead());
-    if overhead <= size / 64 {
-        size
-    } else {
-        (size + overhead).min(i32::MAX as usize)
-    }
 }
 
 /// The stack size of a thread that does not ask for one.

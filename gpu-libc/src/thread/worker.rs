@@ -5,7 +5,8 @@ use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
-use super::{Thread, area_bytes};
+use super::Thread;
+use super::stack::area_bytes;
 use crate::backoff::Backoff;
 use crate::boot::{boot, on_cpu, program};
 use crate::context::{self, Context, Role};
@@ -95,13 +96,12 @@ pub fn submit(thread: *mut Thread) {
 }
 
 /// Waits for a thread. Returns None once the worker has left the pool.
-fn next_thread(permanent: bool) -> Option<*mut Thread> {
+fn next_thread(permanent: bool, mut backoff: Backoff) -> Option<*mut Thread> {
     let deadline = if permanent {
         u64::MAX
     } else {
         primitive::clock() + IDLE
     };
-    let mut backoff = Backoff::new(Backoff::SHORT);
     loop {
         let (taken, submitted) = (TAKEN.load(Relaxed), SUBMITTED.load(Relaxed));
         if submitted.wrapping_sub(taken) as i32 > 0 {
@@ -206,7 +206,10 @@ unsafe fn serve(flags: *mut u8) {
         // SAFETY: the thread is new, and ends the program.
         unsafe { Thread::run(main, Role::Main) };
     }
-    while let Some(thread) = next_thread(flags & WORKER_PERMANENT != 0) {
+    let mut backoff = Backoff::new(Backoff::SHORT);
+    while let Some(thread) = next_thread(flags & WORKER_PERMANENT != 0, backoff) {
+        // The worker that ran the last thread has its code in cache, so it should get the next.
+        backoff = Backoff::eager(Backoff::SHORT);
         // SAFETY: the queue handed the thread to this worker alone.
         unsafe {
             Thread::run(thread, Role::Spawned);

@@ -217,13 +217,21 @@ impl Transfer for Copier {
         &mut self.0
     }
 
-    fn fetch(&mut self, address: u64, length: usize) -> Result<(), Errno> {
-        // SAFETY: the server checked that the range lies in the arena.
-        unsafe {
-            self.0[..length]
-                .as_mut_ptr()
-                .copy_from_nonoverlapping(ptr::with_exposed_provenance(address as usize), length)
-        };
+    fn fetch(
+        &mut self,
+        address: u64,
+        length: usize,
+        take: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Result<(), Errno> {
+        for start in (0..length).step_by(self.0.len()) {
+            let bytes = self.0.len().min(length - start);
+            let from: *const u8 = ptr::with_exposed_provenance(address as usize + start);
+            // SAFETY: the server checked that the range lies in the arena.
+            unsafe { from.copy_to_nonoverlapping(self.0.as_mut_ptr(), bytes) };
+            if !take(&self.0[..bytes]) {
+                break;
+            }
+        }
         Ok(())
     }
 

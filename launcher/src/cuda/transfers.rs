@@ -53,43 +53,87 @@ struct Lease<'a> {
     index: usize,
 }
 
+fn check(result: CUresult) -> Result<(), Errno> {
+    (result == CUresult::CUDA_SUCCESS)
+        .then_some(())
+        .ok_or(Errno::EIO)
+}
+
 impl Lease<'_> {
-    fn copy(
-        &mut self,
-        length: usize,
-        start: impl FnOnce(*mut u8, sys::CUstream) -> CUresult,
-    ) -> Result<(), Errno> {
-        let stream = &self.pool.streams[self.index];
-        let done = length == 0
-            || start(self.buffer()[..length].as_mut_ptr(), stream.raw) == CUresult::CUDA_SUCCESS
-                && stream.synchronise() == CUresult::CUDA_SUCCESS;
-        if done { Ok(()) } else { Err(Errno::EIO) }
+    fn stream(&self) -> &Stream {
+        &self.pool.streams[self.index]
+    }
+
+    fn start(&self) -> *mut u8 {
+        self.pool
+            .memory
+            .start()
+            .wrapping_add(self.index * BUFFER_BYTES)
     }
 }
 
 impl Transfer for Lease<'_> {
     fn buffer(&mut self) -> &mut [u8] {
         // SAFETY: the lease is the only user of this part of the memory, and no copy is under way.
-        unsafe {
-            slice::from_raw_parts_mut(
-                self.pool.memory.start().add(self.index * BUFFER_BYTES),
-                BUFFER_BYTES,
-            )
-        }
+        unsafe { slice::from_raw_parts_mut(self.start(), BUFFER_BYTES) }
     }
 
-    fn fetch(&mut self, address: u64, length: usize) -> Result<(), Errno> {
-        // SAFETY: the server checked the device's range, and `copy` the buffer's.
-        self.copy(length, |buffer, stream| unsafe {
-            sys::cuMemcpyDtoHAsync_v2(buffer.cast(), address, length, stream)
-        })
+    /// One half of the buffer fills while the other is taken.
+    fn fetch(
+        &mut self,
+        address: u64,
+        length: usize,
+        take: &mut dyn FnMut(&[u8]) -> bool,
+    ) -> Result<(), Errno> {
+        let step = if length <= BUFFER_BYTES {
+            BUFFER_BYTES
+        } else {
+            BUFFER_BYTES / 2
+        };
+        let piece = |done: usize| {
+            (
+                self.start().wrapping_add(done % BUFFER_BYTES),
+                step.min(length - done),
+            )
+        };
+        let request = |done: usize| {
+            if done >= length {
+                return Ok(());
+            }
+            let (place, bytes) = piece(done);
+            // SAFETY: the server checked the device's range, and nothing borrows this part of the buffer.
+            check(unsafe {
+                sys::cuMemcpyDtoHAsync_v2(
+                    place.cast(),
+                    address + done as u64,
+                    bytes,
+                    self.stream().raw,
+                )
+            })
+        };
+        request(0)?;
+        for done in (0..length).step_by(step) {
+            check(self.stream().synchronise())?;
+            request(done + step)?;
+            let (place, bytes) = piece(done);
+            // SAFETY: this piece has arrived, and the next goes to the other half.
+            if !take(unsafe { slice::from_raw_parts(place, bytes) }) {
+                return check(self.stream().synchronise());
+            }
+        }
+        Ok(())
     }
 
     fn deliver(&mut self, address: u64, length: usize) -> Result<(), Errno> {
-        // SAFETY: the server checked the device's range, and `copy` the buffer's.
-        self.copy(length, |buffer, stream| unsafe {
-            sys::cuMemcpyHtoDAsync_v2(address, buffer.cast(), length, stream)
-        })
+        if length == 0 {
+            return Ok(());
+        }
+        let from = self.buffer()[..length].as_ptr();
+        // SAFETY: the server checked the device's range, and the copy ends before the buffer is used again.
+        check(unsafe {
+            sys::cuMemcpyHtoDAsync_v2(address, from.cast(), length, self.stream().raw)
+        })?;
+        check(self.stream().synchronise())
     }
 }
 

@@ -28,6 +28,8 @@ pub type Plan = Vec<HashSet<String>>;
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Home {
     Sysroot(u64),
+    /// The function in which a warp's lanes meet. ptxas would copy it into callers in its part.
+    Meeting,
     Crate(String, u64),
     Kernel(String),
     /// The runtime's entries and the program's description.
@@ -74,6 +76,7 @@ pub fn plan(module: &Module<'_>, manifest: &mut Manifest) -> Plan {
         let (name, max_registers) = match home {
             Home::Sysroot(number) => (format!("std-{number}"), Some(SHARED_REGISTERS)),
             Home::Crate(name, number) => (format!("{name}-{number}"), Some(SHARED_REGISTERS)),
+            Home::Meeting => ("meeting".to_owned(), Some(SHARED_REGISTERS)),
             Home::Start => ("start".to_owned(), Some(SHARED_REGISTERS)),
             Home::Kernel(symbol) => {
                 let kernel = manifest
@@ -115,6 +118,8 @@ fn assign_functions(module: &Module<'_>, manifest: &Manifest) -> BTreeMap<Home, 
                 .entry(Home::Kernel(symbol.clone()))
                 .or_default()
                 .push(function);
+        } else if function.name() == "__gpustd_meet" {
+            parts.entry(Home::Meeting).or_default().push(function);
         } else if function.convention() == KERNEL_CONVENTION
             || function.tag(symbols::CRATE).is_none()
         {

@@ -4,8 +4,10 @@
 //! refuses a compiler fence, and orders everything else against the host, which is slow.
 
 use crate::llvm::{AtomicOp, Builder, Module, Opcode, Ordering, Value};
+use crate::symbols;
 
 const SCOPE: &str = "device";
+const GLOBAL_SPACE: u32 = 1;
 
 pub fn run(module: &Module<'_>) {
     let builder = module.builder();
@@ -23,13 +25,28 @@ pub fn run(module: &Module<'_>) {
             continue;
         }
         atomic.set_scope(SCOPE);
+        // On an address that may be in shared memory, ptxas waits for each 64-bit operation to learn
+        // whether it must try another way. The runtime's words are never there.
+        let is_global = matches!(
+            atomic.opcode(),
+            Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg)
+        ) && symbols::is_runtime(atomic.function());
+        if is_global {
+            let global = module.context.pointer_in(GLOBAL_SPACE);
+            atomic.set_operand(
+                0,
+                builder
+                    .before(atomic)
+                    .cast(Opcode::LLVMAddrSpaceCast, atomic.operand(0), global),
+            );
+        }
         if atomic.is(Opcode::LLVMAtomicRMW) {
-            order(&builder, atomic);
+            order(&builder, atomic, if is_global { ".global" } else { "" });
         }
     }
 }
 
-fn order(builder: &Builder<'_>, atomic: Value) {
+fn order(builder: &Builder<'_>, atomic: Value, space: &str) {
     use Ordering::{
         LLVMAtomicOrderingAcquire as Acquire, LLVMAtomicOrderingAcquireRelease as AcqRel,
         LLVMAtomicOrderingMonotonic as Relaxed, LLVMAtomicOrderingRelease as Release,
@@ -54,7 +71,7 @@ fn order(builder: &Builder<'_>, atomic: Value) {
             value = builder.binary(Opcode::LLVMSub, value.ty().zero(), value);
         }
         let (text, constraints) = (
-            format!("atom.{semantics}.gpu.{operation} $0, [$1], $2;"),
+            format!("atom.{semantics}.gpu{space}.{operation} $0, [$1], $2;"),
             format!("={register},l,{register},~{{memory}}"),
         );
         atomic.replace(builder.assembly(
@@ -141,6 +158,25 @@ mod tests {
             ["fence.sc.gpu", "ld.acquire.gpu.b8"]
         );
         assert!(ordered("fence syncscope(\"singlethread\") seq_cst").is_empty());
+    }
+
+    #[test]
+    fn only_the_runtime_is_known_to_use_global_memory() {
+        let ptx = |name: &str| {
+            let code = "atomicrmw or ptr %p, i64 1 acquire  atomicrmw add ptr %p, i64 1 monotonic";
+            let source =
+                format!(r#"define void @f(ptr %p) "gpustd-crate"="{name}" {{ {code} ret void }}"#);
+            ptx_after(&source, super::run)
+        };
+        let global = |ptx: String| {
+            ptx.lines()
+                .filter(|line| line.contains("atom.") && line.contains(".global"))
+                .count()
+        };
+        assert_eq!(
+            [crate::symbols::RUNTIME_CRATE, "app"].map(ptx).map(global),
+            [2, 0]
+        );
     }
 
     #[test]

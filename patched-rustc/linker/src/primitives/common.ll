@@ -93,6 +93,12 @@ define void @__gpustd_block_barrier() alwaysinline nounwind convergent {
   ret void
 }
 
+; The aligned form, which all lanes must reach at one instruction. Unlike the others, it makes them one again.
+define void @__gpustd_converge() alwaysinline nounwind convergent {
+  call void @llvm.nvvm.barrier.cta.sync.aligned.all(i32 0)
+  ret void
+}
+
 define void @__gpustd_warp_barrier() alwaysinline nounwind convergent {
   call void @llvm.nvvm.bar.warp.sync(i32 -1)
   ret void

@@ -42,7 +42,7 @@ define i32 @__gpustd_resident_lane() {
 define i64 @__gpustd_add_together(ptr %word, i64 %amount) {
   %before = call i64 asm sideeffect "{
     .reg .b32 active, peers, below, count, rank, leader, low, high;
-    .reg .b64 wide, base;
+    .reg .b64 wide, base, place;
     .reg .pred leads;
     activemask.b32 active;
     match.any.sync.b64 peers, $2, active;
@@ -56,7 +56,8 @@ define i64 @__gpustd_add_together(ptr %word, i64 %amount) {
     cvt.u64.u32 wide, count;
     mul.lo.u64 wide, wide, $2;
     mov.u64 base, 0;
-    @leads atom.relaxed.gpu.add.u64 base, [$1], wide;
+    cvta.to.global.u64 place, $1;
+    @leads atom.relaxed.gpu.global.add.u64 base, [place], wide;
     mov.b64 {low, high}, base;
     shfl.sync.idx.b32 low, low, leader, 31, peers;
     shfl.sync.idx.b32 high, high, leader, 31, peers;
