@@ -22,6 +22,8 @@ impl<T> Raw<'_, T> {
     /// of one kind and split.
     #[inline(always)]
     pub(crate) unsafe fn new(lane: Lane, start: *mut u8, len: usize) -> Self {
+        // SAFETY: even an empty buffer has an address. Otherwise each `Option<&mut T>` is tested for null.
+        unsafe { core::hint::assert_unchecked(!start.is_null()) };
         Self {
             start: start.cast(),
             len,
@@ -151,6 +153,9 @@ impl<T> Chunks<'_, T> {
 #[derive(Debug)]
 pub struct Tiles<'a, T, const ROWS: usize = 1, const COLUMNS: usize = 1>(
     pub(crate) Raw<'a, T>,
+    /// The width.
+    pub(crate) usize,
+    /// The rows, of which the last may be short.
     pub(crate) usize,
 );
 
@@ -186,12 +191,15 @@ impl<T, const ROWS: usize, const COLUMNS: usize> Tiles<'_, T, ROWS, COLUMNS> {
     pub fn get_mut(&mut self, row: usize, column: usize) -> Option<&mut T> {
         let (lane, (top, left)) = (self.0.lane, self.origin());
         let is_flat = lane.thread_idx().z | lane.block_idx().z == 0;
-        if !is_flat || row >= ROWS || column >= COLUMNS || left + column >= self.1 {
+        if row >= ROWS || column >= COLUMNS {
             return None;
         }
-        let index = (top + row)
-            .checked_mul(self.1)?
-            .checked_add(left + column)?;
+        let (row, column) = (top + row, left + column);
+        if !(is_flat & (row < self.2) & (column < self.1)) {
+            return None;
+        }
+        // The row starts within the buffer, so this is below twice its length, or below the width.
+        let index = row * self.1 + column;
         // SAFETY: tiles do not overlap, and the column does not run into the next row.
         unsafe { self.0.get_mut(index) }
     }

@@ -53,12 +53,17 @@ arguments! {
     T: Value = |value, call| call.value(value);
     &Buffer<T>: ReadBuffer = |buffer, call| call.memory(buffer.access(false), buffer.len());
     &mut Buffer<T>: WriteBuffer = |buffer, call| call.memory(buffer.access(true), buffer.len());
-    (&mut Buffer<T>, usize): SplitBuffer = |(buffer, split), call| call.memory(buffer.access(true), [buffer.len(), split]);
+    (&mut Buffer<T>, usize): SplitBuffer = |(buffer, split), call| call.memory(buffer.access(true), split_lengths(buffer.len(), split));
     &DeviceBox<T>: ReadBox = |boxed, call| call.memory(boxed.0.access(false), 1_usize);
     &mut DeviceBox<T>: WriteBox = |boxed, call| call.memory(boxed.0.access(true), 1_usize);
     &GpuArray<T>: ReadBuffer = |array, call| lower_array(array, call, false, |len| len);
     &mut GpuArray<T>: WriteBuffer = |array, call| lower_written(array, call, |len| len);
-    (&mut GpuArray<T>, usize): SplitBuffer = |(array, split), call| lower_written(array, call, |len| [len, split]);
+    (&mut GpuArray<T>, usize): SplitBuffer = |(array, split), call| lower_written(array, call, |len| split_lengths(len, split));
+}
+
+/// Also the number of runs or rows, which spares each lane a test for overflow.
+fn split_lengths(len: usize, split: usize) -> [usize; 3] {
+    [len, split, if split == 0 { 0 } else { len.div_ceil(split) }]
 }
 
 fn lower_array<T: DeviceCopy, L: Copy>(

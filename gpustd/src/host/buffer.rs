@@ -197,7 +197,8 @@ impl<T> Buffer<T> {
     pub(super) fn access(&self, writes: bool) -> Access {
         Access {
             device: self.device(),
-            address: self.address(),
+            // A slice is never null, though an empty buffer from cudarc may be.
+            address: self.address().max(align_of::<T>() as u64),
             memory: Arc::clone(&self.allocation) as _,
             uses: Arc::clone(&self.uses),
             writes,

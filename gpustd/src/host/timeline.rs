@@ -19,7 +19,7 @@ use super::kernel::Kernel;
 use super::status::Status;
 use super::{Device, Error, Result, lock};
 
-/// Spins through a short wait, and sleeps for a thirty-second of a long one at a time.
+/// Spins through a short wait, and naps through a long one so as to end it at most about 1 % late.
 pub(super) struct Backoff(Instant);
 
 impl Backoff {
@@ -30,8 +30,8 @@ impl Backoff {
     pub fn pause(&mut self) {
         match self.0.elapsed() {
             waited if waited < Duration::from_micros(50) => hint::spin_loop(),
-            waited if waited < Duration::from_millis(5) => thread::yield_now(),
-            waited => thread::sleep((waited / 32).min(Duration::from_millis(2))),
+            waited if waited < Duration::from_millis(20) => thread::yield_now(),
+            waited => thread::sleep((waited / 128).min(Duration::from_millis(2))),
         }
     }
 }

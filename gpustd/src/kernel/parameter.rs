@@ -114,8 +114,8 @@ parameters! {
         |lane, start, len| Disjoint(Raw::new(lane, start, len));
     [T: DeviceCopy] PerBlock<'_, T>: WriteBuffer<T>, usize => PerBlock<'a, T> =
         |lane, start, len| PerBlock(Raw::new(lane, start, len));
-    [T: DeviceCopy] Chunks<'_, T>: SplitBuffer<T>, [usize; 2] => Chunks<'a, T> =
-        |lane, start, [len, run]| Chunks(Raw::new(lane, start, len), run);
-    [T: DeviceCopy, const R: usize, const C: usize] Tiles<'_, T, R, C>: SplitBuffer<T>, [usize; 2] => Tiles<'a, T, R, C> =
-        |lane, start, [len, width]| Tiles(Raw::new(lane, start, len), width);
+    [T: DeviceCopy] Chunks<'_, T>: SplitBuffer<T>, [usize; 3] => Chunks<'a, T> =
+        |lane, start, [len, run, _]| Chunks(Raw::new(lane, start, len), run);
+    [T: DeviceCopy, const R: usize, const C: usize] Tiles<'_, T, R, C>: SplitBuffer<T>, [usize; 3] => Tiles<'a, T, R, C> =
+        |lane, start, [len, width, height]| Tiles(Raw::new(lane, start, len), width, height);
 }

@@ -12,6 +12,7 @@ mod memory;
 mod module;
 mod pool;
 mod program;
+mod registers;
 mod stream;
 mod transfers;
 

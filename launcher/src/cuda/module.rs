@@ -11,7 +11,7 @@ use gpustd_image::Image;
 
 use super::Context;
 use super::driver::{check, describe, get};
-use super::frames;
+use super::{frames, registers};
 use crate::Error;
 
 /// A loaded kernel. It is valid while its module lives.
@@ -26,9 +26,17 @@ unsafe impl Sync for Function {}
 impl Function {
     /// The registers of each lane. The context is current.
     pub fn registers(self) -> Result<u32, Error> {
-        let which = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_NUM_REGS;
+        self.attribute(sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_NUM_REGS)
+    }
+
+    /// The bytes of each lane's frame, spilled registers included. The context is current.
+    pub(super) fn frame_bytes(self) -> Result<u32, Error> {
+        self.attribute(sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)
+    }
+
+    fn attribute(self, which: sys::CUfunction_attribute) -> Result<u32, Error> {
         // SAFETY: the function is loaded.
-        get("count registers", |count| unsafe {
+        get("inspect a kernel", |count| unsafe {
             sys::cuFuncGetAttribute(count, which, self.0)
         })
         .map(|count| count as u32)
@@ -73,6 +81,11 @@ fn c_name(name: &str) -> CString {
 
 impl Module {
     pub fn load(context: &Arc<Context>, image: &Image) -> Result<Self, Error> {
+        registers::fit(&image.manifest, |limits| Self::link(context, image, limits))
+    }
+
+    /// `limits` has the most registers of each part.
+    fn link(context: &Arc<Context>, image: &Image, limits: &[Option<u32>]) -> Result<Self, Error> {
         context.bind();
         let linker = Linker::new()?;
         // The longest first, so that no core is left with one at the end.
@@ -82,7 +95,7 @@ impl Module {
         let assemble = || -> Result<(), Error> {
             context.bind();
             while let Some(&index) = order.get(next.fetch_add(1, Relaxed)) {
-                linker.add(image, index)?;
+                linker.add(&image.ptx[index], limits[index])?;
             }
             Ok(())
         };
@@ -226,11 +239,10 @@ impl Linker {
         })
     }
 
-    fn add(&self, image: &Image, index: usize) -> Result<(), Error> {
-        let (part, text) = (&image.manifest.parts[index], c_name(&image.ptx[index]));
-        let has_lines = image.ptx[index].contains("\n\t.file\t");
+    fn add(&self, ptx: &str, max_registers: Option<u32>) -> Result<(), Error> {
+        let (text, has_lines) = (c_name(ptx), ptx.contains("\n\t.file\t"));
         let (mut options, mut values): (Vec<JitOption>, Vec<*mut c_void>) = [
-            (JitOption::CU_JIT_MAX_REGISTERS, part.max_registers),
+            (JitOption::CU_JIT_MAX_REGISTERS, max_registers),
             (JitOption::CU_JIT_GENERATE_LINE_INFO, has_lines.then_some(1)),
         ]
         .into_iter()

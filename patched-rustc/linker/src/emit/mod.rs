@@ -2,6 +2,7 @@
 
 mod atomics;
 mod cache;
+mod conditions;
 mod cpu;
 mod ptx;
 mod selection;

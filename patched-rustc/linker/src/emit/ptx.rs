@@ -1,6 +1,6 @@
 //! Compiles a part to relocatable PTX.
 
-use super::{atomics, selection};
+use super::{atomics, conditions, selection};
 use crate::llvm::{Machine, Module};
 use crate::{Options, symbols};
 
@@ -16,6 +16,7 @@ pub fn compile(module: &Module<'_>, options: &Options) -> Result<Vec<u8>, String
     if !options.unordered_atomics {
         atomics::run(module);
     }
+    conditions::run(module);
     selection::run(module);
     Ok(compact(&String::from_utf8_lossy(&machine.emit(module)?)).into_bytes())
 }

@@ -1,6 +1,7 @@
 //! Kernels. Each `extern "gpu-kernel"` function becomes a body, optimised by itself, inside an
 //! entry that gives it a context only if it needs one.
 
+mod checks;
 mod defer;
 mod entry;
 mod inline;
@@ -76,6 +77,9 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
     let bodies: Vec<Value> = kernels.iter().map(|kernel| kernel.body).collect();
     let machine = Machine::gpu();
     inline::run(module, &machine, &bodies);
+    for &body in &bodies {
+        checks::run(module, &machine, body);
+    }
     // Without std, a panic goes to the crate's own handler, which must run where the panic is.
     if module.function(symbols::UNCAUGHT_PANIC).is_some() {
         for body in bodies {

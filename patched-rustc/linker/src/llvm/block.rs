@@ -9,7 +9,7 @@ use super::{UNNAMED, Value, collect};
 pub struct Block(pub(super) LLVMBasicBlockRef);
 
 impl Block {
-    fn as_value(self) -> Value {
+    pub fn as_value(self) -> Value {
         Value(unsafe { LLVMBasicBlockAsValue(self.0) })
     }
 
@@ -31,6 +31,11 @@ impl Block {
 
     pub fn terminator(self) -> Value {
         Value(unsafe { LLVMGetBasicBlockTerminator(self.0) })
+    }
+
+    /// Whether exactly one edge leads here.
+    pub fn has_one_predecessor(self) -> bool {
+        self.as_value().users().len() == 1
     }
 
     /// Makes an empty block just before this one, and sends this one's predecessors there.

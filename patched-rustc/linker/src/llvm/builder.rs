@@ -70,6 +70,13 @@ impl<'c> Builder<'c> {
         instruction
     }
 
+    /// Inserts a copy of an instruction of the same function, with its source position.
+    pub fn insert_copy(&self, instruction: Value) -> Value {
+        let copy = self.insert(instruction.duplicate());
+        unsafe { LLVMInstructionSetDebugLoc(copy.0, LLVMInstructionGetDebugLoc(instruction.0)) };
+        copy
+    }
+
     /// Moves `instructions` to the end of `block`, with their source positions.
     fn append(&self, block: Block, instructions: impl IntoIterator<Item = Value>) {
         unsafe {
@@ -259,6 +266,15 @@ impl<'c> Builder<'c> {
 
     pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value {
         Value(unsafe { LLVMBuildSelect(self.raw, condition.0, then.0, otherwise.0, UNNAMED) })
+    }
+
+    pub fn freeze(&self, value: Value) -> Value {
+        Value(unsafe { LLVMBuildFreeze(self.raw, value.0, UNNAMED) })
+    }
+
+    /// A phi without edges.
+    pub fn phi(&self, ty: Type) -> Value {
+        Value(unsafe { LLVMBuildPhi(self.raw, ty.0, UNNAMED) })
     }
 
     pub fn is_not_zero(&self, value: Value) -> Value {

@@ -3,7 +3,7 @@
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::LLVMInstructionSetDebugLoc;
 
-use super::{AtomicOp, Block, Opcode, Ordering, Type, Value};
+use super::{AtomicOp, Block, Opcode, Ordering, Predicate, Type, Value};
 
 impl Value {
     /// None unless this is an instruction.
@@ -82,8 +82,39 @@ impl Value {
             .collect()
     }
 
+    /// The value that a phi takes on the edge from `block`.
+    pub fn incoming(self, block: Block) -> Option<Self> {
+        let edge = self.edges().into_iter().find(|&(_, from)| from == block);
+        edge.map(|(value, _)| value)
+    }
+
+    /// The edges of a phi.
+    pub fn edges(self) -> Vec<(Self, Block)> {
+        (0..unsafe { LLVMCountIncoming(self.0) })
+            .map(|index| {
+                (
+                    self.operand(index),
+                    Block(unsafe { LLVMGetIncomingBlock(self.0, index) }),
+                )
+            })
+            .collect()
+    }
+
+    pub fn add_edge(self, mut value: Self, mut block: Block) {
+        unsafe { LLVMAddIncoming(self.0, &raw mut value.0, &raw mut block.0, 1) }
+    }
+
+    /// Whether an `or` is known to be an addition.
+    pub fn is_disjoint(self) -> bool {
+        unsafe { LLVMGetIsDisjoint(self.0) != 0 }
+    }
+
     pub fn allocated_type(self) -> Type {
         Type(unsafe { LLVMGetAllocatedType(self.0) })
+    }
+
+    pub fn predicate(self) -> Predicate {
+        unsafe { LLVMGetICmpPredicate(self.0) }
     }
 
     /// The number of an `fcmp`'s predicate.

@@ -56,10 +56,12 @@ pub fn initialise() {
         host.into_iter().for_each(|step| step());
         llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(fatal));
         // Rust never fuses a multiply and an add. Only kernels are unrolled here, and only
-        // unoptimised builds are inlined by threshold.
+        // unoptimised builds are inlined by threshold. Strength reduction gives each address in a loop
+        // its own pair of registers, and registers limit how many lanes run.
         let options = [
             c"gpustd-link",
             c"-nvptx-fma-level=0",
+            c"-disable-lsr",
             c"-unroll-threshold=1500",
             c"-inline-threshold=25",
             c"-inlinehint-threshold=40",
