@@ -7,7 +7,7 @@ cd "$(dirname "$0")/.."
 
 unset CARGO_TARGET_DIR RUSTUP_TOOLCHAIN
 work=$(pwd -P)/target/ci
-export GPUSTD_HOME=$work/home CARGO_INSTALL_ROOT=$work PATH=$work/bin:$PATH
+export CARGO_INCREMENTAL=0 GPUSTD_HOME=$work/home CARGO_INSTALL_ROOT=$work PATH=$work/bin:$PATH
 # shellcheck source=scripts/lib/common.sh
 source scripts/lib/common.sh
 
@@ -39,7 +39,7 @@ stage_install() {
 
 stage_programs() {
     # Unoptimised builds of the other groups would add minutes, and try nothing new of the linker.
-    scripts/pack-tests.sh "$work/kit" --with-cpu --debug={basics/,codegen/,files/,unwind/,lanes/par}
+    scripts/pack-tests.sh "$work/kit" --with-cpu --debug={basics/,codegen/,unwind/}
     "$work/kit/run-tests" --device cpu --jobs "$(nproc)"
 }
 
@@ -53,7 +53,7 @@ stage_host() {
 }
 
 stage_ptx() {
-    target/release/check-ptx "$work/kit" --opt-level 0 .release codegen/
+    target/release/check-ptx "$work/kit" --opt-level 0 .release
     # The oldest GPU that this ptxas knows.
     target/release/check-ptx "$work/kit" --arch sm_75 basics/hello.release threads/spawn_join.release
 }

@@ -30,7 +30,7 @@ pub fn run(module: &Module<'_>) {
         let is_global = matches!(
             atomic.opcode(),
             Some(Opcode::LLVMAtomicRMW | Opcode::LLVMAtomicCmpXchg)
-        ) && symbols::is_runtime(atomic.function());
+        ) && is_runtime_source(atomic.function());
         if is_global {
             let global = module.context.pointer_in(GLOBAL_SPACE);
             atomic.set_operand(
@@ -44,6 +44,13 @@ pub fn run(module: &Module<'_>) {
             order(&builder, atomic, if is_global { ".global" } else { "" });
         }
     }
+}
+
+/// A kernel's entry counts as the runtime's elsewhere, but by now it holds the user's code.
+fn is_runtime_source(function: Value) -> bool {
+    function
+        .tag(symbols::CRATE)
+        .is_some_and(|name| name == symbols::RUNTIME_CRATE)
 }
 
 fn order(builder: &Builder<'_>, atomic: Value, space: &str) {
@@ -176,6 +183,21 @@ mod tests {
         assert_eq!(
             [crate::symbols::RUNTIME_CRATE, "app"].map(ptx).map(global),
             [2, 0]
+        );
+    }
+
+    /// The linker's own functions, entries among them, belong to no crate.
+    #[test]
+    fn a_kernel_keeps_its_atomics_in_shared_memory() {
+        let source = "@tile = addrspace(3) global i32 undef
+            define ptx_kernel void @__gpustd_entry() {
+              atomicrmw add ptr addrspacecast (ptr addrspace(3) @tile to ptr), i32 1 monotonic
+              ret void
+            }";
+        let ptx = ptx_after(source, super::run);
+        assert!(
+            ptx.contains(".shared.add") && !ptx.contains(".global"),
+            "{ptx}"
         );
     }
 
