@@ -233,8 +233,12 @@ impl Slabs {
         let (page, index) = locate(address, class, pages);
         // One fence orders the block's last use before both of the steps that give it up.
         fence(Release);
-        self.slab(page).taken[index as usize / 64 % 64].fetch_and(!(1 << (index % 64)), Relaxed);
-        self.unreserve(page, pages);
+        let before = self.slab(page).taken[index as usize / 64 % 64]
+            .fetch_and(!(1 << (index % 64)), Relaxed);
+        // Testing the bit makes the count wait for it. A slab that is empty may be cut up afresh.
+        if before >> (index % 64) & 1 != 0 {
+            self.unreserve(page, pages);
+        }
     }
 
     /// Whoever lowers the count to a threshold acts on it, even if the reservation was a mistake.
