@@ -53,7 +53,9 @@ stage_host() {
 }
 
 stage_ptx() {
-    target/release/check-ptx "$work/kit" --opt-level 0 .release
+    # For a virtual GPU ptxas checks the text and makes no code, which is several times quicker.
+    target/release/check-ptx "$work/kit" --arch compute_90
+    target/release/check-ptx "$work/kit" lanes/par.release lanes/bounds_checks.release
     # The oldest GPU that this ptxas knows.
     target/release/check-ptx "$work/kit" --arch sm_75 basics/hello.release threads/spawn_join.release
 }
@@ -67,6 +69,9 @@ stage_benches() {
 }
 
 stage_toolchain() {
+    # The test of setup builds the tools there, and need not compile their dependencies again.
+    mkdir -p "target/tmp/setup tools"
+    [ -d "target/tmp/setup tools/release" ] || cp -Rp target/release "target/tmp/setup tools"
     cargo test --locked --workspace --features gpustd-tests/installed --test toolchain
 }
 

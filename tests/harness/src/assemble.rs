@@ -14,18 +14,16 @@ pub struct Assembler<'a> {
     ptxas: &'a Path,
     launcher: &'a Path,
     arch: &'a str,
-    level: u8,
     /// Images have parts in common, and each is assembled once.
     accepted: Mutex<HashSet<Vec<u8>>>,
 }
 
 impl<'a> Assembler<'a> {
-    pub fn new(ptxas: &'a Path, launcher: &'a Path, arch: &'a str, level: u8) -> Self {
+    pub fn new(ptxas: &'a Path, launcher: &'a Path, arch: &'a str) -> Self {
         Self {
             ptxas,
             launcher,
             arch,
-            level,
             accepted: Mutex::default(),
         }
     }
@@ -54,7 +52,6 @@ impl<'a> Assembler<'a> {
                     "-o",
                     "part.o",
                 ]);
-                ptxas.arg(format!("-O{}", self.level));
                 call(ptxas.arg(part.file_name()).current_dir(&folder))?;
                 accepted().insert(text);
             }

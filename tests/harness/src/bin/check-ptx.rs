@@ -18,9 +18,6 @@ struct Options {
     /// The GPU to assemble for
     #[arg(long, default_value = "sm_90")]
     arch: String,
-    /// How hard ptxas optimises; 0 takes half the time
-    #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u8).range(..=3))]
-    opt_level: u8,
     #[arg(long, default_value = "ptxas")]
     ptxas: PathBuf,
     /// How many images to assemble at once
@@ -37,7 +34,7 @@ fn main() -> Result<ExitCode> {
     });
 
     let launcher = kit.launcher();
-    let assembler = Assembler::new(&options.ptxas, &launcher, &options.arch, options.opt_level);
+    let assembler = Assembler::new(&options.ptxas, &launcher, &options.arch);
     let report = Report::default();
     in_parallel(&cases, options.jobs, |case| {
         report.test(&case.name, || {
