@@ -131,13 +131,8 @@ pub struct Launch {
     pub status: u64,
 }
 
-impl Launch {
-    #[inline]
-    pub fn as_bytes(&self) -> &[u8] {
-        // SAFETY: the record has no padding.
-        unsafe { core::slice::from_raw_parts(core::ptr::from_ref(self).cast(), size_of::<Self>()) }
-    }
-}
+// SAFETY: its fields are integers, whose sizes add up to the size that is asserted below.
+unsafe impl crate::os::Record for Launch {}
 
 /// Bit 0 of the first argument of `Op::Launch`: reply when the grid has ended, not when it is queued.
 pub const LAUNCH_WAIT: u64 = 1;

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use gpustd_hostcall_protocol::abi::{LAUNCH_WAIT, Launch};
+use gpustd_hostcall_protocol::os::Record;
 use gpustd_hostcall_protocol::{
     Call, Errno, Grid, INLINE_BYTES, Op, Port, Region, Reply, Request, SHARED_PORTS, Span,
 };

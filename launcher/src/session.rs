@@ -7,6 +7,7 @@ use std::time::Duration;
 use gpustd_hostcall_protocol::abi::{
     Boot, COPY_KERNEL_NUMBER, Extent, LAUNCH_JOIN, LAUNCH_STREAMS, LAUNCH_WAIT, Launch, WORKER_MAIN,
 };
+use gpustd_hostcall_protocol::os::Record;
 use gpustd_hostcall_protocol::{Errno, Op, Region};
 use gpustd_hostcall_server::{Ending, Linux, Process, Server, Transfer};
 use gpustd_image::{Image, Kernel};
@@ -141,9 +142,9 @@ impl Host {
         if flags == LAUNCH_WAIT | LAUNCH_JOIN {
             return self.loaded.join(stream);
         }
-        let bytes: &[u8; size_of::<Launch>()] = input.try_into().map_err(|_| Errno::EINVAL)?;
-        // SAFETY: the sizes are equal, and any bits are a `Launch`.
-        let launch: Launch = unsafe { bytes.as_ptr().cast::<Launch>().read_unaligned() };
+        let Some((launch, [])) = Launch::split_from(input) else {
+            return Err(Errno::EINVAL);
+        };
         let index = (launch.kernel as usize).wrapping_sub(1);
         let takes_pointer = launch.kernel == COPY_KERNEL_NUMBER
             || self

@@ -9,6 +9,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed};
 use super::lane::__gpustd_replay_panic;
 use crate::boot::boot;
 use crate::protocol::abi::{LAUNCH_WAIT, Launch, LaunchStatus};
+use crate::protocol::os::Record;
 use crate::protocol::{Errno, Op};
 use crate::{hostcall, primitive};
 

@@ -294,9 +294,7 @@ fn duplicate(builder: &Builder<'_>, value: Value, copies: &mut HashMap<Value, Va
         return value;
     }
     let copy = value.duplicate();
-    for (operand, index) in value.operands().into_iter().zip(0..) {
-        copy.set_operand(index, duplicate(builder, operand, copies));
-    }
+    copy.map_operands(|operand| duplicate(builder, operand, copies));
     copies.insert(value, copy);
     builder.insert(copy)
 }

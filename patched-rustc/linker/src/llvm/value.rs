@@ -90,6 +90,13 @@ impl Value {
         unsafe { LLVMSetOperand(self.0, index, value.0) }
     }
 
+    /// Replaces each operand by what `map` gives for it.
+    pub fn map_operands(self, mut map: impl FnMut(Self) -> Self) {
+        for index in 0..self.operand_count() {
+            self.set_operand(index, map(self.operand(index)));
+        }
+    }
+
     /// Replaces every operand that is `old`.
     pub fn replace_operand(self, old: Self, new: Self) {
         for index in (0..self.operand_count()).filter(|&index| self.operand(index) == old) {

@@ -40,10 +40,7 @@ pub fn run(module: &Module<'_>, body: Value) -> HashSet<Block> {
                 found.header,
             );
             jump.erase();
-            for check in checks {
-                let passes = module.context.int(1).constant(check.passes_if.into());
-                check.block.terminator().set_operand(0, passes);
-            }
+            checks.iter().for_each(Check::remove);
             rare.extend(copies.into_values());
         }
     }
@@ -112,9 +109,7 @@ fn copy(module: &Module<'_>, originals: &[Block]) -> HashMap<Block, Block> {
                     .add_edge(copied(value), blocks.get(&from).copied().unwrap_or(from));
             }
         } else {
-            for (index, operand) in std::iter::zip(0.., original.operands()) {
-                copied(original).set_operand(index, copied(operand));
-            }
+            copied(original).map_operands(copied);
         }
     }
     let exits: HashSet<Block> = originals

@@ -49,6 +49,12 @@ impl Check {
         })
     }
 
+    /// Makes the branch always go on.
+    fn remove(&self) {
+        let passes = self.condition().ty().constant(self.passes_if.into());
+        self.block.terminator().set_operand(0, passes);
+    }
+
     fn condition(&self) -> Value {
         self.block.terminator().operand(0)
     }

@@ -172,8 +172,7 @@ fn copy_block(
             copied(instruction.incoming(from).expect("a phi covers every edge"))
         } else {
             let copy = builder.insert_copy(instruction);
-            std::iter::zip(0.., instruction.operands())
-                .for_each(|(index, operand)| copy.set_operand(index, copied(operand)));
+            copy.map_operands(copied);
             copy
         };
         copies.insert(instruction, copy);
@@ -230,12 +229,7 @@ fn merge(module: &Module<'_>, checks: &[Check]) {
     });
     let usual = builder.split_before(first.block.terminator());
     builder.branch_rarely(fails, slow, usual);
-    for check in checks {
-        check
-            .block
-            .terminator()
-            .set_operand(0, flag.constant(check.passes_if.into()));
-    }
+    checks.iter().for_each(Check::remove);
 }
 
 #[cfg(test)]
