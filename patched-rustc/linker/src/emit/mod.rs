@@ -3,6 +3,7 @@
 mod atomics;
 mod cache;
 mod conditions;
+mod copies;
 mod cpu;
 mod ptx;
 mod selection;
@@ -18,7 +19,7 @@ use gpustd_image::{CpuCode, Image, Manifest};
 
 use crate::llvm::{Context, Linkage, Machine, Module, Value};
 use crate::split::Plan;
-use crate::{Error, Options, analysis, symbols};
+use crate::{Error, Options, analysis, lower, symbols};
 
 /// Whether each device defines this function for itself.
 pub fn is_primitive(name: &str) -> bool {
@@ -149,11 +150,8 @@ fn inline_primitives(module: &Module<'_>, machine: &Machine, source: &str) -> Re
 
 /// Removes what lowering and inlining leave behind: constant branches and unused values.
 fn tidy(module: &Module<'_>, machine: &Machine) {
-    module.run(
-        "always-inline,function(instsimplify,simplifycfg<no-speculate-blocks>,dce),globaldce",
-        Some(machine),
-        None,
-    );
+    let passes = format!("always-inline,function({},dce),globaldce", lower::TIDY);
+    module.run(&passes, Some(machine), None);
 }
 
 /// Writes a file so that a reader sees all of it or none.

@@ -1,6 +1,6 @@
 //! Compiles a part to relocatable PTX.
 
-use super::{atomics, conditions, selection};
+use super::{atomics, conditions, copies, selection};
 use crate::llvm::{Machine, Module};
 use crate::{Options, symbols};
 
@@ -17,6 +17,7 @@ pub fn compile(module: &Module<'_>, options: &Options) -> Result<Vec<u8>, String
         atomics::run(module);
     }
     conditions::run(module);
+    copies::run(module);
     selection::run(module);
     Ok(compact(&String::from_utf8_lossy(&machine.emit(module)?)).into_bytes())
 }

@@ -57,11 +57,13 @@ pub fn initialise() {
         llvm_sys::error_handling::LLVMInstallFatalErrorHandler(Some(fatal));
         // Rust never fuses a multiply and an add. Only kernels are unrolled here, and only
         // unoptimised builds are inlined by threshold. Strength reduction gives each address in a loop
-        // its own pair of registers, and registers limit how many lanes run.
+        // its own pair of registers, and registers limit how many lanes run. A copy of constant
+        // size is left to `lower::memory`: past 64 bytes, LLVM would make a byte loop of it.
         let options = [
             c"gpustd-link",
             c"-nvptx-fma-level=0",
             c"-disable-lsr",
+            c"-mem-intrinsic-expand-size=128",
             c"-unroll-threshold=1500",
             c"-inline-threshold=25",
             c"-inlinehint-threshold=40",

@@ -50,7 +50,8 @@ pub fn run(module: &Module<'_>) -> Result<(), Error> {
     Ok(())
 }
 
-fn is_short(call: Value, has_source: bool) -> bool {
+/// Whether a copy or a fill is left for NVPTX to unroll.
+pub fn is_short(call: Value, has_source: bool) -> bool {
     let align = call.parameter_alignment(0).min(if has_source {
         call.parameter_alignment(1)
     } else {
@@ -92,7 +93,7 @@ fn replace(module: &Module<'_>, call: Value, routine: &str) -> Result<(), Error>
 
 #[cfg(test)]
 mod tests {
-    use crate::testing::{after, body};
+    use crate::testing::{after, body, ptx_after};
 
     #[test]
     fn only_short_aligned_copies_stay_inline() {
@@ -108,5 +109,23 @@ mod tests {
         );
         assert_eq!(body(&text, "f").matches("@llvm.memcpy").count(), 1);
         assert_eq!(body(&text, "f").matches("@__gpustd_memmove").count(), 2);
+    }
+
+    #[test]
+    fn no_aligned_copy_or_fill_goes_byte_by_byte() {
+        for bytes in (8..=2 * super::UNROLLED_BYTES).step_by(8) {
+            let source = format!(
+                "define ptr @__gpustd_memmove(ptr %d, ptr %s, i64 %n) {{ ret ptr %d }}
+                 define ptr @__gpustd_memset(ptr %d, i32 %v, i64 %n) {{ ret ptr %d }}
+                 define void @f(ptr %d, ptr %s, ptr %t) {{
+                   call void @llvm.memcpy.p0.p0.i64(ptr align 8 %d, ptr align 8 %s, i64 {bytes}, i1 false)
+                   call void @llvm.memmove.p0.p0.i64(ptr align 8 %s, ptr align 8 %t, i64 {bytes}, i1 false)
+                   call void @llvm.memset.p0.i64(ptr align 8 %t, i8 1, i64 {bytes}, i1 false)
+                   ret void
+                 }}"
+            );
+            let ptx = ptx_after(&source, |module| super::run(module).unwrap());
+            assert!(!ptx.contains("st.b8"), "{ptx}");
+        }
     }
 }

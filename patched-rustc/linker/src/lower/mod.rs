@@ -20,6 +20,9 @@ pub mod wrappers;
 use crate::Error;
 use crate::llvm::{Builder, Module, Opcode, Type, Value};
 
+/// The LLVM passes that remove lowering's constant branches, and the blocks that nothing reaches.
+pub const TIDY: &str = "instsimplify,simplifycfg<no-speculate-blocks>";
+
 /// Calls one of the placeholders or primitives of `symbols`.
 pub fn placeholder(
     module: &Module<'_>,
