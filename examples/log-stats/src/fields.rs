@@ -244,11 +244,11 @@ impl<'de> Visitor<'de> for Name<'_> {
             if matches!(next, None | Some(b'.'))
                 && path.get(place.matched..end).is_some_and(is_here)
             {
-                *if next.is_none() {
-                    &mut ended
-                } else {
-                    &mut inside
-                } |= 1 << field;
+                let set = match next {
+                    None => &mut ended,
+                    Some(_) => &mut inside,
+                };
+                *set |= 1 << field;
             }
         }
         Ok(Member {

@@ -10,7 +10,7 @@ use std::collections::HashSet;
 use super::natural::{self, Nest};
 use super::{Kernel, body_name};
 use crate::llvm::{Block, Machine, Module, Opcode, Predicate, Value};
-use crate::lower::placeholder;
+use crate::lower::{TIDY, placeholder};
 use crate::{analysis, symbols};
 
 /// `i32 (i32)`: its argument. Otherwise the optimisers would lead each path past the junction again.
@@ -26,6 +26,9 @@ pub fn run(module: &Module<'_>, kernels: &[Kernel]) {
         .filter(|kernel| kernel.record.needs_context)
         .filter_map(|kernel| module.function(&body_name(&kernel.record.symbol)))
         .collect();
+    if pending.is_empty() {
+        return;
+    }
     let (machine, mut seen) = (Machine::gpu(), HashSet::new());
     while let Some(function) = pending.pop() {
         if seen.insert(function) {
@@ -45,9 +48,7 @@ fn rejoin(module: &Module<'_>, machine: &Machine, function: Value) {
     if function.blocks().len() < FEWEST_BLOCKS {
         return;
     }
-    // Lowering leaves constant branches, and blocks that nothing reaches.
-    let tidy = "instsimplify,simplifycfg<no-speculate-blocks>";
-    module.run(tidy, Some(machine), Some(function));
+    module.run(TIDY, Some(machine), Some(function));
     let mut done: HashSet<Block> = HashSet::new();
     loop {
         let mut nests = natural::all(function);

@@ -1,6 +1,6 @@
 //! A mutex that goes to whoever comes first, until someone has waited for milliseconds.
 //!
-//! The trip to the L2 cache is longer from some multiprocessors as from others, and nothing
+//! The trip to the L2 cache is longer from some multiprocessors than from others, and nothing
 //! disturbs a GPU's timing as a scheduler would. So a waiter that loses the race for a free lock once
 //! could lose it for ever. Instead it leaves its age in the word, and younger ones give way.
 
@@ -18,14 +18,15 @@ const AGE: u32 = !WANTED;
 
 /// A waiter's age rises once in this time, and it then leaves it in the word.
 const TICK: Duration = Duration::from_millis(4);
-/// The longest that anyone gives way. The other may be a lane whose warp is busy.
-const GIVING_WAY: Duration = Duration::from_millis(1);
 
 pub struct Mutex {
     state: Futex,
 }
 
 impl Mutex {
+    /// The longest that anyone gives way, at any lock. The other may be a lane whose warp is busy.
+    pub const GIVING_WAY: Duration = Duration::from_millis(1);
+
     #[inline]
     pub const fn new() -> Self {
         Self { state: Futex::new(0) }
@@ -57,7 +58,7 @@ impl Mutex {
             let (seen, waited) = (self.state.load(Relaxed), monotonic().saturating_sub(start));
             let ticks = waited.as_millis() as u64 / TICK.as_millis() as u64;
             let age = (ticks * 2).min(AGE.into()) as u32;
-            if seen < LOCKED && seen > age && futex_wait(&self.state, seen, Some(GIVING_WAY)) {
+            if seen < LOCKED && seen > age && futex_wait(&self.state, seen, Some(Self::GIVING_WAY)) {
                 continue;
             }
             let own = if age > last_age { WANTED | age } else { WANTED };

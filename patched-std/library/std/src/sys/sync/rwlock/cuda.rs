@@ -11,7 +11,6 @@
 use crate::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::sys::futex::{Futex, futex_wait, futex_wake_all};
 use crate::sys::sync::Mutex;
-use crate::time::Duration;
 
 /// A writer holds the lock, or will once the readers have left.
 const WRITER: u32 = 1 << 31;
@@ -22,9 +21,6 @@ const READER: u32 = 4;
 const READERS: u32 = WRITER - READER;
 /// Leaves room for every lane to add itself before it finds that there are too many.
 const MAX_READERS: u32 = 1 << 30;
-
-/// The longest that a writer gives way. The reader may be a lane whose warp is busy.
-const GIVING_WAY: Duration = Duration::from_millis(1);
 
 pub struct RwLock {
     state: Futex,
@@ -122,7 +118,7 @@ impl RwLock {
         self.turn.lock();
         self.state.fetch_or(WRITER_WAITS, Relaxed);
         if self.wait_until_clear(WRITER) & READER_WAITS != 0 {
-            futex_wait(&self.state, WRITER_WAITS | READER_WAITS, Some(GIVING_WAY));
+            futex_wait(&self.state, WRITER_WAITS | READER_WAITS, Some(Mutex::GIVING_WAY));
         }
         // No other writer can get in now.
         self.state.fetch_or(WRITER, Acquire);
