@@ -4,6 +4,7 @@
 //! or freeing memory, loading code, growing the stack and the null stream. So all of that is done
 //! before the first thread starts.
 
+mod arena;
 mod context;
 mod driver;
 mod event;

@@ -11,6 +11,7 @@ use gpustd_hostcall_protocol::{Errno, Region};
 use gpustd_hostcall_server::Transfer;
 use gpustd_image::Image;
 
+use super::arena;
 use super::context::{CALL_STACK_BYTES, Context};
 use super::driver::{self, check};
 use super::memory::{DeviceMemory, PinnedMemory};
@@ -19,7 +20,7 @@ use super::stream::Stream;
 use super::transfers::Transfers;
 use crate::plan::{Capacity, Plan};
 use crate::session::Loaded;
-use crate::{Error, Failure, Settings, Size};
+use crate::{Error, Failure, Settings};
 
 /// Once this many grids of workers are alive, further workers never leave. As each grid doubles the
 /// pool, a few more then reach any number of threads.
@@ -64,30 +65,6 @@ fn errno(result: CUresult) -> Result<(), Errno> {
             Err(Errno::EINVAL)
         }
         _ => Err(Errno::EIO),
-    }
-}
-
-/// The default heap is a share of the free memory, which another program may take first. Then the
-/// plan is made again for what is left.
-fn allocate(
-    context: &Arc<Context>,
-    settings: &Settings,
-    mut capacity: Capacity,
-    stack_overhead: u64,
-) -> Result<(Plan, DeviceMemory), Error> {
-    loop {
-        let plan = Plan::new(settings, &capacity, stack_overhead)?;
-        let option = match DeviceMemory::new(context, plan.arena_bytes()) {
-            Err(Error::GpuFull { option, .. }) => option,
-            arena => return Ok((plan, arena?)),
-        };
-        let free = context.free_memory()?;
-        if free >= capacity.memory {
-            let (wanted, free) = (Size(plan.arena_bytes()), Size(free));
-            let what = format!("{wanted} of heap and stacks, with {free} free,");
-            return Err(Error::GpuFull { what, option });
-        }
-        capacity.memory = free;
     }
 }
 
@@ -150,7 +127,13 @@ impl Program {
             parallelism: units,
             par_lanes: units * PAR_LANES,
         };
-        let (plan, arena) = allocate(context, settings, capacity, image.manifest.stack_overhead)?;
+        let (plan, arena) = arena::allocate(
+            settings,
+            capacity,
+            image.manifest.stack_overhead,
+            |bytes| DeviceMemory::new(context, bytes),
+            || context.free_memory(),
+        )?;
         // SAFETY: the memory is page-aligned, has room for more threads than this, and lives with the program.
         let device_region = unsafe {
             Region::new(
