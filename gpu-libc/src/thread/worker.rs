@@ -122,7 +122,8 @@ pub fn submit(thread: *mut Thread) {
 
 /// Waits for a thread. Returns None once the worker has left the pool.
 fn next_thread(permanent: bool, mut backoff: Backoff) -> Option<*mut Thread> {
-    let deadline = if permanent {
+    let mut threads_before = split(POOL.load(Relaxed)).1;
+    let mut deadline = if permanent {
         u64::MAX
     } else {
         primitive::clock() + IDLE
@@ -149,7 +150,10 @@ fn next_thread(permanent: bool, mut backoff: Backoff) -> Option<*mut Thread> {
         if left == 0 {
             let pool = POOL.load(Relaxed);
             let (workers, threads) = split(pool);
-            if workers > threads
+            // While threads grow in number, another grid would soon have to replace this worker.
+            if threads > threads_before {
+                (threads_before, deadline) = (threads, primitive::clock() + IDLE);
+            } else if workers > threads
                 && POOL
                     .compare_exchange(pool, pool - WORKER, Relaxed, Relaxed)
                     .is_ok()
