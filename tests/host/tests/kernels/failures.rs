@@ -5,7 +5,7 @@ use std::process::Command;
 use gpustd::device::Lane;
 use gpustd::host::{Buffer, Error, Shape, Stream};
 use gpustd::{gpu, kernel};
-use gpustd_host_tests::{device, has_gpu};
+use gpustd_host_tests::{assert_fails, device, has_gpu};
 
 const LINE: u32 = line!() + 7;
 
@@ -49,20 +49,9 @@ fn each_queued_launch_gets_its_own_result() {
     let bad = crate::by_name::gather::launch(shape(), 1, &input, &mut output);
     fail_with_std::launch(shape(), 3).detach().unwrap();
     fail_with_std::launch(shape(), usize::MAX).wait().unwrap();
-    assert!(
-        bad.wait()
-            .unwrap_err()
-            .to_string()
-            .contains("the len is 10 but the index is 10")
-    );
+    assert_fails(bad.wait(), "the len is 10 but the index is 10");
     good.wait().unwrap();
-    assert!(
-        stream
-            .synchronize()
-            .unwrap_err()
-            .to_string()
-            .contains("lane 3 gives up")
-    );
+    assert_fails(stream.synchronize(), "lane 3 gives up");
     stream.synchronize().unwrap();
 }
 

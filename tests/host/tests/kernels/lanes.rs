@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use gpustd::device::{AtomicF32, AtomicF64, Disjoint, Lane, PerBlock, fast, shared};
 use gpustd::host::{Buffer, DeviceBox, Shape};
 use gpustd::{gpu, kernel};
-use gpustd_host_tests::{device, has_gpu};
+use gpustd_host_tests::{assert_fails, device, has_gpu};
 
 #[kernel]
 fn warp_operations(lane: Lane) {
@@ -83,13 +83,7 @@ fn static_and_dynamic_shared_memory_belong_to_their_block() {
         &mut values,
         &mut totals,
     );
-    assert!(
-        short
-            .wait()
-            .unwrap_err()
-            .to_string()
-            .contains("index out of bounds: the len is 99")
-    );
+    assert_fails(short.wait(), "index out of bounds: the len is 99");
 }
 
 #[kernel]
