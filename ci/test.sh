@@ -49,7 +49,7 @@ stage_host() {
     cargo clippy "${options[@]}" --all-targets -- -D warnings
     CARGO_TARGET_DIR=$work/host scripts/pack-host-tests.sh "$work/host-kit" --debug
     "$work/host-kit/run-host-tests" cpu
-    cargo test "${options[@]}" --test refused --test guide
+    cargo test "${options[@]}" --test refused --test guide --test project
 }
 
 stage_ptx() {

@@ -15,6 +15,14 @@ for example in examples/*; do
 done
 # One at a time: cuBLAS must not load its code while another test's kernel waits for the host.
 check ./kernels --test-threads 1
+if [ "$GPUSTD_DEVICE" != cpu ]; then
+    skipped=()
+    command -v nvcc >/dev/null || {
+        skipped=(--skip ptx_from_nvcc)
+        echo "skipped ptx_from_nvcc: nvcc is not on the PATH"
+    }
+    check ./kernels --test-threads 1 --ignored gpu_only_ "${skipped[@]}"
+fi
 if [ "$GPUSTD_DEVICE" != cpu ] && [ -e optimised ]; then
     check ./kernels --ignored --nocapture a_launch_costs
 else

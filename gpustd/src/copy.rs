@@ -8,7 +8,8 @@ use crate::kernel::signature::Fingerprint;
 ///
 /// # Safety
 ///
-/// The type has one layout on both sides, and holds no pointer or reference.
+/// The type has one layout on both sides, and holds no pointer or reference. A launch by name knows a
+/// type that does not derive this only by its size and alignment, so any bits must be a valid value.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be copied to a device",
     note = "add `#[derive(Clone, Copy, gpustd::DeviceCopy)]` and `#[repr(C)]` to your own type; pointers, references and owners of host memory cannot go to a device"
@@ -17,6 +18,9 @@ pub unsafe trait DeviceCopy: Copy + Send + Sync + 'static {
     /// Stands for the type's name and layout in a kernel's recorded signature.
     #[doc(hidden)]
     const FINGERPRINT: u64 = Fingerprint::of::<Self>("").finish();
+    /// Stands for the values of the discriminants of the enums in it.
+    #[doc(hidden)]
+    const DISCRIMINANTS: u64 = 0;
 }
 
 macro_rules! plain {
@@ -38,6 +42,7 @@ unsafe impl<T: DeviceCopy, const N: usize> DeviceCopy for [T; N] {
     const FINGERPRINT: u64 = Fingerprint::of::<Self>("array")
         .number(T::FINGERPRINT)
         .finish();
+    const DISCRIMINANTS: u64 = T::DISCRIMINANTS;
 }
 
 // SAFETY: it holds nothing.

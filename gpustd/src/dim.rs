@@ -14,6 +14,16 @@ pub struct Dim3 {
     pub z: u32,
 }
 
+impl Dim3 {
+    /// Whether a grid of this many such blocks has so few lanes that each has its own index.
+    #[cfg(feature = "std")]
+    pub(crate) fn can_number(self, block: Self) -> bool {
+        let sizes = [self.x, self.y, self.z, block.x, block.y, block.z];
+        let times = |lanes: usize, size: &u32| lanes.checked_mul(*size as usize);
+        sizes.iter().try_fold(1, times).is_some()
+    }
+}
+
 impl From<u32> for Dim3 {
     fn from(x: u32) -> Self {
         Self { x, y: 1, z: 1 }

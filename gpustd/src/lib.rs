@@ -59,8 +59,8 @@ pub mod __private {
     pub use {
         crate::host::{
             call::Call,
-            kernel::Typed,
-            module::{Embedded, embedded},
+            embedded::{Embedded, embedded},
+            kernel::typed::{Typed, ptx_of},
         },
         crate::testing::run_test,
     };

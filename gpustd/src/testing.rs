@@ -13,13 +13,15 @@ pub fn run_test_body<T: Termination>(body: fn() -> T) {
 /// On the host. The panic holds the device's message, so `#[should_panic(expected = ..)]` works.
 #[cfg(all(feature = "gpu", not(target_os = "cuda")))]
 #[track_caller]
-pub fn run_test(kernel: &crate::host::kernel::Typed) {
+pub fn run_test(image: u64, path: &'static str) {
     use crate::host::call::Call;
+    use crate::host::kernel::typed::Typed;
     use crate::host::{Device, Shape, Stream};
 
+    let kernel = Typed::new(image, path, true);
     // A stream of its own lets tests overlap.
     let run = |stream| {
-        // SAFETY: the macro accepts only safe functions.
+        // SAFETY: a kernel that is not safe is refused, and there are no arguments.
         unsafe { kernel.launch(Call::new(Shape::new(1, 1).on(&stream))) }.wait()
     };
     if let Err(error) = Device::get().and_then(Stream::new).and_then(run) {

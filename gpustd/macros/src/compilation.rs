@@ -1,6 +1,6 @@
 //! What the compiler that runs these macros has been asked to do.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 pub struct Compilation {
@@ -8,6 +8,10 @@ pub struct Compilation {
 }
 
 impl Compilation {
+    pub fn of(args: Vec<String>) -> Self {
+        Self { args }
+    }
+
     /// None unless this is rustc generating code for the host: not `cargo check`, clippy, rustdoc, an
     /// editor, or the device build itself.
     pub fn current() -> Option<Self> {
@@ -18,9 +22,7 @@ impl Compilation {
         let words = env::args_os()
             .skip(1)
             .map(|word| word.to_string_lossy().into_owned());
-        let this = Self {
-            args: words.flat_map(expand).collect(),
-        };
+        let this = Self::of(words.flat_map(expand).collect());
         let links = this
             .values("--emit")
             .any(|kinds| kinds.split(',').any(|kind| kind == "link"));
@@ -30,7 +32,7 @@ impl Compilation {
         (links && !for_device).then_some(this)
     }
 
-    fn values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a str> {
+    pub fn values<'a>(&'a self, option: &'a str) -> impl Iterator<Item = &'a str> {
         self.args
             .iter()
             .enumerate()
@@ -86,9 +88,16 @@ impl Compilation {
             .ok_or_else(|| "kernels must be built by cargo".to_owned())
     }
 
-    pub fn is_test(&self) -> bool {
-        self.args.iter().any(|word| word == "--test")
-            || self.values("--cfg").any(|cfg| cfg == "test")
+    pub fn edition(&self) -> &str {
+        self.values("--edition").next().unwrap_or("2015")
+    }
+
+    /// The conditions that the command line sets: features, `test`, and those of a build script and
+    /// of `RUSTFLAGS`.
+    pub fn cfgs(&self) -> Vec<String> {
+        let test = self.args.iter().any(|word| word == "--test");
+        let cfgs = self.values("--cfg").chain(test.then_some("test"));
+        cfgs.map(str::to_owned).collect()
     }
 
     pub fn features(&self) -> Vec<&str> {
@@ -97,9 +106,12 @@ impl Compilation {
             .collect()
     }
 
-    pub fn has_dependency(&self, name: &str) -> bool {
-        self.values("--extern")
-            .any(|value| value.split('=').next() == Some(name))
+    /// Each dependency's name in the source, and its compiled library.
+    pub fn externs(&self) -> impl Iterator<Item = (&str, &Path)> {
+        self.values("--extern").filter_map(|value| {
+            let (name, file) = value.split_once('=')?;
+            Some((name.rsplit(':').next()?, Path::new(file)))
+        })
     }
 
     pub fn debug_assertions(&self) -> bool {

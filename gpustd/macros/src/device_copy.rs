@@ -1,7 +1,7 @@
 //! `#[derive(DeviceCopy)]`
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Error, Field, parse_quote};
 
@@ -77,6 +77,10 @@ pub fn expand(mut input: DeriveInput) -> syn::Result<TokenStream> {
     let parts = fields.iter().map(|Field { ty, .. }| {
         quote_spanned!(ty.span()=> .number(<#ty as ::gpustd::DeviceCopy>::FINGERPRINT))
     });
+    let inner = fields.iter().map(|Field { ty, .. }| {
+        quote_spanned!(ty.span()=> .number(<#ty as ::gpustd::DeviceCopy>::DISCRIMINANTS))
+    });
+    let own = discriminants(&input.data, &layout);
     for parameter in input.generics.type_params_mut() {
         parameter.bounds.push(parse_quote!(::gpustd::DeviceCopy));
     }
@@ -85,6 +89,22 @@ pub fn expand(mut input: DeriveInput) -> syn::Result<TokenStream> {
         #[automatically_derived]
         unsafe impl #generics ::gpustd::DeviceCopy for #name #arguments #bounds {
             const FINGERPRINT: u64 = ::gpustd::__private::signature::Fingerprint::of::<Self>(#outline) #(#parts)* .finish();
+            const DISCRIMINANTS: u64 = ::gpustd::__private::signature::Fingerprint::of::<Self>("") #own #(#inner)* .finish();
         }
     })
+}
+
+/// Adds the values of an enum's discriminants to a fingerprint. One spelling may stand for several.
+fn discriminants(data: &Data, layout: &[String]) -> TokenStream {
+    let Data::Enum(data) = data else {
+        return TokenStream::new();
+    };
+    let integer = (layout.iter()).find(|word| FIXED_LAYOUTS[2..].contains(&word.as_str()));
+    let integer = format_ident!("{}", integer.map_or("isize", String::as_str));
+    let values = data
+        .variants
+        .iter()
+        .filter_map(|variant| variant.discriminant.as_ref());
+    let values = values.map(|(_, value)| value);
+    quote!(#(.bytes(&::core::primitive::#integer::to_le_bytes(#values)))*)
 }

@@ -1,62 +1,70 @@
 //! Building an image and putting it into the host program.
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::{env, fs};
 
 use proc_macro2::{Literal, Span, TokenStream};
-use quote::quote;
-use syn::{Error, LitStr};
+use quote::{quote, quote_spanned};
+use syn::{Error, Ident, LitStr};
 
 use crate::compilation::Compilation;
-use crate::package;
-use crate::tools::{Tools, failed};
+use crate::inputs::Inputs;
+use crate::package::{Package, TREE};
+use crate::proof::{self, Failure, Proved};
+use crate::tools::{self, Built, Tools, failed, hash};
+use crate::{record, slice};
 
 struct Image {
     /// A hash of the bytes, by which a kernel finds its image at run time.
     id: u64,
     bytes: Vec<u8>,
-    /// The files whose change makes it stale, beside those that the compiler reads anyway.
-    inputs: Vec<PathBuf>,
+    crate_name: String,
+    inputs: Inputs,
 }
 
 impl Image {
-    fn read(path: &Path, tools: &Tools) -> Result<Self, String> {
-        let bytes = fs::read(path).map_err(failed("read", path))?;
-        let mut hasher = DefaultHasher::new();
-        bytes.hash(&mut hasher);
+    fn read(built: &Built, tools: &Tools) -> Result<Self, String> {
+        let bytes = fs::read(&built.image).map_err(failed("read", &built.image))?;
         Ok(Self {
-            id: hasher.finish(),
+            id: hash(&bytes),
             bytes,
-            inputs: tools.fingerprint().into(),
+            crate_name: built.crate_name.clone(),
+            inputs: Inputs::of(built, tools)?,
         })
     }
 
-    /// Registers the image. Reading a file or a variable makes cargo watch it.
+    /// Registers the image.
     fn items(&self) -> TokenStream {
-        let (id, bytes) = (self.id, Literal::byte_string(&self.bytes));
-        let inputs = self.inputs.iter().filter_map(|path| path.to_str());
+        let Self { id, crate_name, .. } = self;
+        let (bytes, inputs) = (Literal::byte_string(&self.bytes), self.inputs.items());
         quote! {
             const _: () = {
                 extern "C" fn register() {
-                    static IMAGE: ::gpustd::__private::Embedded = ::gpustd::__private::Embedded { id: #id, bytes: #bytes };
-                    IMAGE.register();
+                    static IMAGE: ::gpustd::__private::Embedded =
+                        ::gpustd::__private::Embedded { id: #id, crate_name: #crate_name, bytes: #bytes };
+                    unsafe { IMAGE.register() };
                 }
                 #[used]
                 #[unsafe(link_section = ".init_array")]
                 static BEFORE_MAIN: extern "C" fn() = register;
             };
-            const _: ::core::option::Option<&str> = ::core::option_env!("GPUSTD_HOME");
-            #(const _: usize = ::core::include_bytes!(#inputs).len();)*
+            #inputs
         }
     }
 }
 
 fn manifest_folder() -> Result<PathBuf, String> {
-    env::var_os("CARGO_MANIFEST_DIR")
+    std::env::var_os("CARGO_MANIFEST_DIR")
         .map(PathBuf::from)
         .ok_or_else(|| "kernels must be built by cargo".to_owned())
+}
+
+/// Crates of one name write their images to one place, so each is read before the next is built.
+fn lock(work: &Path) -> Result<File, String> {
+    let path = work.join("lock");
+    let locked = fs::create_dir_all(work).and_then(|()| File::create(&path));
+    (locked.and_then(|file| file.lock().map(|()| file))).map_err(failed("lock", &path))
 }
 
 /// One kernel's share of the image of the crate that is being compiled.
@@ -64,7 +72,8 @@ pub struct Own {
     pub id: u64,
     /// For the first kernel, the image or the reason that there is none.
     pub items: TokenStream,
-    pub ptx: &'static str,
+    /// The symbol and the PTX of each entry that has the kernel's name. Empty without an image.
+    pub entries: Vec<(&'static str, &'static str)>,
 }
 
 pub fn own_image(kernel: &str, span: Span) -> Own {
@@ -76,38 +85,81 @@ pub fn own_image(kernel: &str, span: Span) -> Own {
             items = built.0.items();
             Some(built)
         }
-        Err(reason) => {
-            let message = format!("the kernels did not build for the GPU:\n{reason}");
-            items = quote!(::core::compile_error!(#message););
+        Err(failure) => {
+            items = report(failure, span);
             None
         }
     });
-    let entry = format!(".entry {kernel}(");
-    let ptx = built
-        .iter()
-        .flat_map(|(_, parts)| parts)
-        .find(|part| part.contains(&entry));
-    if built.is_some() && ptx.is_none() {
+    let parts = built.iter().flat_map(|(_, parts)| parts);
+    let entries: Vec<(&str, &str)> = parts
+        .flat_map(|part| {
+            let symbols = part.split(".entry ").skip(1);
+            symbols.filter_map(move |rest| Some((rest.split_once('(')?.0, part.as_str())))
+        })
+        .filter(|(symbol, _)| symbol.rsplit('$').next() == Some(kernel))
+        .collect();
+    if built.is_some() && entries.is_empty() {
         let advice = "the device build did not find this kernel; give it an ASCII name, put it in a module rather than in a function, and do not rename the attribute";
         items.extend(Error::new(span, advice).into_compile_error());
     }
     Own {
         id: built.as_ref().map_or(0, |(image, _)| image.id),
         items,
-        ptx: ptx.map_or("", String::as_str),
+        entries,
     }
 }
 
-fn build_own(compilation: &Compilation) -> Result<(Image, Vec<String>), String> {
+fn report(failure: Failure, span: Span) -> TokenStream {
+    match failure {
+        Failure::Other(reason) => {
+            let message = format!("the kernels did not build for the GPU:\n{reason}");
+            quote!(::core::compile_error!(#message);)
+        }
+        // This error comes when code is generated, so the compiler's own come instead if it has any.
+        Failure::Host(errors) => {
+            let message =
+                format!("the crate did not compile when its kernels were checked:\n{errors}");
+            let fail = Ident::new("fail", Span::mixed_site());
+            quote_spanned! {span=>
+                const _: () = {
+                    fn #fail<T>() {
+                        const { ::core::assert!(::core::mem::size_of::<T>() > 0, "{}", #message) }
+                    }
+                    #[used]
+                    static __FAIL: fn() = #fail::<()>;
+                };
+            }
+        }
+    }
+}
+
+fn build_own(compilation: &Compilation) -> Result<(Image, Vec<String>), Failure> {
     let (tools, work) = (Tools::find()?, compilation.work_folder()?);
     let name = format!("{}-{}", compilation.crate_name(), compilation.suffix());
-    let folder = work.join("crates").join(&name);
-    let target = package::write(&tools, compilation, &manifest_folder()?, &folder, &name)?;
-    let image = tools.build(&folder.join("Cargo.toml"), &["--example", &target], &work)?;
-    Ok((
-        Image::read(&image, &tools)?,
-        tools.entries(&image, &folder.join("ptx"))?,
-    ))
+    let (folder, manifest) = (
+        work.join("crates").join(name),
+        manifest_folder()?.join("Cargo.toml"),
+    );
+    let package = Package::new(&tools, compilation, &manifest, &folder)?;
+    let crates = (&package.main, package.library.as_ref());
+    let source = slice::read(crates.0, crates.1)?;
+    let Proved { cut, restored } =
+        proof::find_cut(&source, compilation, crates, &folder.join("proof"))?;
+
+    let _lock = lock(&work)?;
+    let built = package.build(&tools, &cut, &work).map_err(|errors| {
+        let note =
+            |&piece: &usize| format!("\nnote: the kernels' code needs {}", source.describe(piece));
+        errors + &restored.iter().map(note).collect::<String>()
+    })?;
+    let mut image = Image::read(&built, &tools)?;
+    image.inputs.unmirror(&folder, &folder.join(TREE));
+    let workspace = ["Cargo.toml", "Cargo.lock"].map(|name| package.workspace.join(name));
+    image
+        .inputs
+        .files
+        .extend(workspace.into_iter().chain([manifest]));
+    Ok((image, tools.entries(&built.image, &folder.join("ptx"))?))
 }
 
 /// `embed!`
@@ -116,49 +168,20 @@ pub fn other_crate(folder: &LitStr) -> syn::Result<TokenStream> {
         return Ok(TokenStream::new());
     };
     let build = || -> Result<Image, String> {
-        let (tools, manifest) = (
-            Tools::find()?,
-            manifest_folder()?.join(folder.value()).join("Cargo.toml"),
-        );
-        let path = tools.build(&manifest, &["--lib"], &compilation.work_folder()?)?;
-        let mut image = Image::read(&path, &tools)?;
-        let rule = fs::read_to_string(path.with_extension("d")).unwrap_or_default();
-        image
-            .inputs
-            .extend(prerequisites(&rule).filter(|file| file.is_absolute() && file.is_file()));
-        image.inputs.push(manifest);
+        let (tools, work) = (Tools::find()?, compilation.work_folder()?);
+        let manifest = manifest_folder()?.join(folder.value()).join("Cargo.toml");
+        let mut cargo = tools.cargo(&manifest, &record::global_cfgs(&compilation)?, &work);
+        let _lock = lock(&work)?;
+        let mut image = Image::read(&tools::build(cargo.arg("--lib"))?, &tools)?;
+        let workspace = PathBuf::from(tools::text(&tools.metadata(&manifest)?["workspace_root"]));
+        image.inputs.files.insert(workspace.join("Cargo.toml"));
         Ok(image)
     };
-    let explain = |reason| {
+    let explain = |reason: String| {
         Error::new(
             folder.span(),
             format!("the kernel crate did not build for the GPU:\n{reason}"),
         )
     };
     build().map(|image| image.items()).map_err(explain)
-}
-
-/// The files after the colon of the make rule that cargo writes.
-fn prerequisites(rule: &str) -> impl Iterator<Item = PathBuf> {
-    let list = rule
-        .split_once(": ")
-        .map_or("", |(_, list)| list)
-        .replace("\\ ", "\0");
-    let files: Vec<PathBuf> = list
-        .split_whitespace()
-        .map(|file| file.replace('\0', " ").into())
-        .collect();
-    files.into_iter()
-}
-
-#[cfg(test)]
-mod tests {
-    use std::path::Path;
-
-    #[test]
-    fn paths_in_a_rule_may_hold_spaces() {
-        let files: Vec<_> =
-            super::prerequisites("/t/a\\ b.gpu: /my\\ code/lib.rs /x.rs\n").collect();
-        assert_eq!(files, [Path::new("/my code/lib.rs"), Path::new("/x.rs")]);
-    }
 }

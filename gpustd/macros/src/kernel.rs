@@ -105,6 +105,11 @@ fn check_signature(signature: &syn::Signature) -> syn::Result<()> {
     Err(Error::new(span, advice))
 }
 
+/// The path by which an image knows the kernel called `symbol`.
+fn path(symbol: &str) -> TokenStream {
+    quote!(::core::module_path!(), "::", #symbol)
+}
+
 /// The arguments, and the items that make `function` the kernel called `symbol`. The host compiles
 /// them too, without exporting them, so that mistakes are reported as for any other code.
 fn entry(function: &ItemFn, symbol: &str) -> syn::Result<(Vec<Argument>, TokenStream)> {
@@ -151,9 +156,9 @@ fn entry(function: &ItemFn, symbol: &str) -> syn::Result<(Vec<Argument>, TokenSt
         false => (quote!(SAFE), quote!(#name(#(#passed),*))),
     };
     let described = arguments.iter().map(|Argument { marker, text, .. }| {
-        quote!((<<#marker as #private::parameter::Parameter>::Kind as #private::kind::Kind>::FINGERPRINT, #text))
+        quote!((<<#marker as #private::parameter::Parameter>::Kind as #private::kind::Kind>::FINGERPRINTS.current, #text))
     });
-    let record = format!("__gpustd_signature_{symbol}");
+    let path = path(symbol);
     let statements = quote! {
         let #lane = unsafe { ::gpustd::device::Lane::new() };
         #(#receipts)*
@@ -167,12 +172,12 @@ fn entry(function: &ItemFn, symbol: &str) -> syn::Result<(Vec<Argument>, TokenSt
 
             #[cfg(target_os = "cuda")]
             const _: () = {
-                #[unsafe(export_name = #symbol)]
+                #[unsafe(export_name = ::core::concat!(#path))]
                 #[allow(improper_ctypes_definitions)]
                 unsafe extern "gpu-kernel" fn __entry(#(#parameters),*) { #statements }
 
                 const __ARGUMENTS: &[(u64, &str)] = &[#(#described),*];
-                #[unsafe(export_name = #record)]
+                #[unsafe(export_name = ::core::concat!("__gpustd_signature_", #path))]
                 static __SIGNATURE: [u8; #private::signature::length(#private::signature::#header, __ARGUMENTS)] =
                     #private::signature::record(#private::signature::#header, __ARGUMENTS);
             };
@@ -198,7 +203,13 @@ pub fn expand(function: ItemFn) -> syn::Result<TokenStream> {
     } = &function;
     let (name, unsafety, symbol) = (&sig.ident, sig.unsafety, sig.ident.unraw().to_string());
     let (arguments, entry) = entry(&function, &symbol)?;
-    let embed::Own { id, items, ptx } = embed::own_image(&symbol, name.span());
+    let embed::Own { id, items, entries } = embed::own_image(&symbol, name.span());
+    let (path, is_safe) = (path(&symbol), unsafety.is_none());
+    // Within a function, the path could be that of another kernel.
+    let in_module = (!entries.is_empty()).then(|| {
+        quote_spanned!(name.span()=> const _: fn(self::#name) -> #name = |kernel_of_a_module| kernel_of_a_module;)
+    });
+    let entries = entries.iter().map(|(symbol, ptx)| quote!((#symbol, #ptx)));
 
     let docs = attrs
         .iter()
@@ -215,12 +226,13 @@ pub fn expand(function: ItemFn) -> syn::Result<TokenStream> {
         #(#docs)*
         #[allow(non_camel_case_types, dead_code)]
         #vis enum #name {}
+        #in_module
 
         #[cfg(not(target_os = "cuda"))]
         #[allow(dead_code, clippy::too_many_arguments)]
         impl #name {
             /// The PTX of this kernel, without the parts of std that it calls.
-            #vis const PTX_STR: &'static str = #ptx;
+            #vis const PTX_STR: &'static str = ::gpustd::__private::ptx_of(::core::concat!(#path), &[#(#entries),*]);
 
             /// Starts the kernel. Wait for the result, or await it.
             #safety
@@ -228,7 +240,7 @@ pub fn expand(function: ItemFn) -> syn::Result<TokenStream> {
                 #shape: ::gpustd::host::Shape,
                 #(#names: impl ::gpustd::host::Argument<<#markers as ::gpustd::__private::parameter::Parameter>::Kind>),*
             ) -> ::gpustd::host::Launch {
-                static __KERNEL: ::gpustd::__private::Typed = ::gpustd::__private::Typed::new(#id, #symbol);
+                static __KERNEL: ::gpustd::__private::Typed = ::gpustd::__private::Typed::new(#id, ::core::concat!(#path), #is_safe);
                 #[allow(unused_mut)]
                 let mut #call = ::gpustd::__private::Call::new(#shape);
                 #(#call.push(#names);)*
@@ -248,7 +260,7 @@ pub fn expand_test(mut function: ItemFn) -> syn::Result<TokenStream> {
     }
     let attrs = std::mem::take(&mut function.attrs);
     let name = &function.sig.ident;
-    // Tests in different modules often share a name. The device's copy of the source keeps its lines.
+    // A launch by name must not take a test for a kernel. The device's copy of the source keeps its lines.
     let place = name.span().unwrap();
     let file = place
         .local_file()
@@ -269,6 +281,7 @@ pub fn expand_test(mut function: ItemFn) -> syn::Result<TokenStream> {
     };
     let (_, entry) = entry(&kernel, &symbol)?;
     let embed::Own { id, items, .. } = embed::own_image(&symbol, name.span());
+    let path = path(&symbol);
     Ok(quote! {
         #entry
         #items
@@ -277,7 +290,7 @@ pub fn expand_test(mut function: ItemFn) -> syn::Result<TokenStream> {
         #[test]
         #(#attrs)*
         fn #name() {
-            ::gpustd::__private::run_test(&::gpustd::__private::Typed::new(#id, #symbol));
+            ::gpustd::__private::run_test(#id, ::core::concat!(#path));
         }
     })
 }

@@ -3,13 +3,26 @@
 //! When rustc generates a host crate's code, the first kernel that it expands builds the image of all
 //! of them with `cargo gpustd`, and embeds it. So a project needs no build script.
 //!
-//! It depends on syn and serde_json, and runs the installed toolchain. It is not a public interface.
+//! A host crate has code that a GPU cannot build, so the image is made from part of its source:
+//!
+//! | module | step |
+//! |---|---|
+//! | `slice` | guesses, by spelling, which items the kernels need |
+//! | `proof` | has the host's compiler check that the guess means what the whole crate does, and adds to it until so |
+//! | `package` | builds the result for the GPU, with the host's settings |
+//! | `embed` | puts the image into the program, and tells cargo what it was made from |
+//!
+//! It depends on syn, serde_json and toml, and runs the installed toolchain. It is not a public interface.
 
 mod compilation;
 mod device_copy;
 mod embed;
+mod inputs;
 mod kernel;
+mod mirror;
 mod package;
+mod proof;
+mod record;
 mod slice;
 mod tools;
 

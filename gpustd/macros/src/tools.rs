@@ -1,10 +1,13 @@
 //! Running the installed toolchain from inside a host build.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 use serde_json::Value;
+
+const TARGET: &str = "nvptx64-nvidia-cuda-std";
 
 /// The outer build's settings, which are for the host's compiler.
 const HOST_VARIABLES: [&str; 11] = [
@@ -26,15 +29,45 @@ pub struct Tools {
     home: PathBuf,
 }
 
+/// What a build for the GPU made.
+pub struct Built {
+    pub image: PathBuf,
+    pub crate_name: String,
+    /// The manifests of the packages that are in local folders.
+    pub manifests: Vec<PathBuf>,
+    /// The names of the libraries that were built for the GPU.
+    pub libraries: Vec<String>,
+}
+
+pub fn list(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+pub fn hash(value: impl Hash) -> u64 {
+    BuildHasherDefault::<DefaultHasher>::default().hash_one(value)
+}
+
+/// Leaves an unchanged file alone, so that an edit to host code rebuilds no device code. Returns
+/// whether it wrote.
+pub fn update(path: &Path, contents: &str) -> Result<bool, String> {
+    if fs::read(path).is_ok_and(|old| old == contents.as_bytes()) {
+        return Ok(false);
+    }
+    fs::write(path, contents)
+        .map(|()| true)
+        .map_err(failed("write", path))
+}
+
 pub fn failed(action: &str, path: &Path) -> impl FnOnce(std::io::Error) -> String {
     let what = format!("cannot {action} {}", path.display());
     move |error| format!("{what}: {error}")
 }
 
-fn output(command: &mut Command) -> Result<String, String> {
-    for name in HOST_VARIABLES {
-        command.env_remove(name);
-    }
+pub fn output(command: &mut Command) -> Result<String, String> {
     let output = command
         .output()
         .map_err(failed("run", command.get_program().as_ref()))?;
@@ -75,9 +108,17 @@ impl Tools {
         ["sysroot/stamp", "bin/gpustd-link"].map(|name| self.home.join(name))
     }
 
+    fn command(&self, program: &str) -> Command {
+        let mut command = Command::new(self.home.join(program));
+        for name in HOST_VARIABLES {
+            command.env_remove(name);
+        }
+        command
+    }
+
     /// What cargo knows of the manifest's workspace, without its dependencies.
     pub fn metadata(&self, manifest: &Path) -> Result<Value, String> {
-        let mut cargo = Command::new(self.home.join("toolchain/bin/cargo"));
+        let mut cargo = self.command("toolchain/bin/cargo");
         cargo.args([
             "metadata",
             "--no-deps",
@@ -87,52 +128,31 @@ impl Tools {
         serde_json::from_str(&output(cargo.arg(manifest))?).map_err(|error| error.to_string())
     }
 
-    /// Builds one optimised target, and returns the path of its image.
-    pub fn build(
-        &self,
-        manifest: &Path,
-        target: &[&str],
-        target_folder: &Path,
-    ) -> Result<PathBuf, String> {
-        let mut cargo = Command::new(self.home.join("bin/cargo-gpustd"));
+    /// The command that builds a package, optimised, with `cfgs` set in every crate.
+    pub fn cargo(&self, manifest: &Path, cfgs: &[String], target_folder: &Path) -> Command {
+        let mut cargo = self.command("bin/cargo-gpustd");
         cargo.args([
             "build",
             "--quiet",
             "--release",
             "--message-format=json-render-diagnostics",
         ]);
-        cargo
-            .args(target)
-            .arg("--manifest-path")
-            .arg(manifest)
-            .arg("--target-dir")
-            .arg(target_folder);
+        cargo.arg("--manifest-path").arg(manifest);
+        cargo.arg("--target-dir").arg(target_folder);
         // A `build-dir` that is shared with the outer build would deadlock on its lock.
         let folder = Value::from(target_folder.to_string_lossy());
+        cargo.arg(format!("--config=build.build-dir={folder}"));
+        if !cfgs.is_empty() {
+            let flags: Value = cfgs.iter().map(|cfg| format!("--cfg={cfg}")).collect();
+            cargo.arg(format!("--config=target.{TARGET}.rustflags={flags}"));
+        }
         cargo
-            .arg("--config")
-            .arg(format!("build.build-dir={folder}"));
-        let messages = output(&mut cargo)?;
-        let image = |line: &str| {
-            let message: Value = serde_json::from_str(line).ok()?;
-            let mut files = message["filenames"]
-                .as_array()?
-                .iter()
-                .filter_map(Value::as_str);
-            files.find(|file| file.ends_with(".gpu")).map(PathBuf::from)
-        };
-        messages.lines().rev().find_map(image).ok_or_else(|| {
-            format!(
-                "{} makes no image; add `crate-type = [\"cdylib\"]` under `[lib]`",
-                manifest.display()
-            )
-        })
     }
 
     /// The texts of the image's parts that hold entries. `scratch` is a folder to use.
     pub fn entries(&self, image: &Path, scratch: &Path) -> Result<Vec<String>, String> {
         let _ = fs::remove_dir_all(scratch);
-        let mut launcher = Command::new(self.home.join("bin/gpustd-run"));
+        let mut launcher = self.command("bin/gpustd-run");
         output(
             launcher
                 .env_clear()
@@ -148,4 +168,34 @@ impl Tools {
         let _ = fs::remove_dir_all(scratch);
         Ok(texts)
     }
+}
+
+/// Runs a [`Tools::cargo`] command that selects one target.
+pub fn build(cargo: &mut Command) -> Result<Built, String> {
+    let messages = output(cargo)?;
+    let artifacts: Vec<Value> = messages
+        .lines()
+        .filter_map(|line| serde_json::from_str::<Value>(line).ok())
+        .filter(|message| message["reason"] == "compiler-artifact")
+        .collect();
+    let file = |artifact: &Value, is_wanted: fn(&str) -> bool| {
+        let mut files = list(&artifact["filenames"]).iter().map(text);
+        files.find(|file| is_wanted(file)).map(PathBuf::from)
+    };
+    let name = |artifact: &Value| text(&artifact["target"]["name"]).replace('-', "_");
+    let (image, crate_name) = (artifacts.iter().rev())
+        .find_map(|last| Some((file(last, |file| file.ends_with(".gpu"))?, name(last))))
+        .ok_or("it makes no image; add `crate-type = [\"cdylib\"]` under `[lib]`")?;
+    Ok(Built {
+        image,
+        crate_name,
+        manifests: (artifacts.iter())
+            .filter(|artifact| text(&artifact["package_id"]).starts_with("path+"))
+            .map(|artifact| text(&artifact["manifest_path"]).into())
+            .collect(),
+        libraries: (artifacts.iter())
+            .filter(|artifact| file(artifact, |file| file.contains(TARGET)).is_some())
+            .map(name)
+            .collect(),
+    })
 }

@@ -38,4 +38,8 @@ primitives! {
     fn store32(address: *mut u32, value: u32) = "__gpustd_racy_store32";
     fn load64(address: *const u64) -> u64 = "__gpustd_racy_load64";
     fn store64(address: *mut u64, value: u64) = "__gpustd_racy_store64";
+    fn add32(address: *mut u32, value: u32) -> u32 = "__gpustd_racy_add32";
+    fn add64(address: *mut u64, value: u64) -> u64 = "__gpustd_racy_add64";
+    fn add_f32(address: *mut f32, value: f32) -> f32 = "__gpustd_racy_add_f32";
+    fn add_f64(address: *mut f64, value: f64) -> f64 = "__gpustd_racy_add_f64";
 }

@@ -1,10 +1,8 @@
 //! The memory that a block's lanes share.
 
 use core::mem::MaybeUninit;
-use core::sync::atomic::Ordering::Relaxed;
-use core::sync::atomic::{AtomicI32, AtomicU32, AtomicU64};
 
-use super::{AtomicF32, AtomicF64, Lane, Word, primitive};
+use super::{Lane, Word, primitive};
 
 /// An array in the block's shared memory, from [`shared!`](super::shared) or [`Lane::dynamic_shared`].
 ///
@@ -100,26 +98,27 @@ impl<T: Word> Shared<T> {
 }
 
 macro_rules! fetch_add {
-    ($($type:ty => $atomic:ty $(, $order:expr)?;)*) => {$(
+    ($($type:ty => $add:ident;)*) => {$(
         impl Shared<$type> {
-            /// Adds to an element atomically, and returns its earlier value.
+            /// Adds to an element atomically, and returns its earlier value. That is an arbitrary
+            /// number if the element was not set.
             #[inline(always)]
             #[track_caller]
             pub fn fetch_add(self, index: usize, value: $type) -> $type {
-                // SAFETY: the element is in bounds, and has the atomic's layout.
-                let atomic = unsafe { &*self.element(index).cast::<$atomic>() };
-                atomic.fetch_add(value $(, $order)?)
+                let element = self.element(index);
+                // SAFETY: the element is in bounds and aligned. It may race or be unset, as for `get`.
+                unsafe { primitive::$add(element.cast(), value as _) as $type }
             }
         }
     )*};
 }
 
 fetch_add! {
-    u32 => AtomicU32, Relaxed;
-    i32 => AtomicI32, Relaxed;
-    u64 => AtomicU64, Relaxed;
-    f32 => AtomicF32;
-    f64 => AtomicF64;
+    u32 => add32;
+    i32 => add32;
+    u64 => add64;
+    f32 => add_f32;
+    f64 => add_f64;
 }
 
 impl Lane {

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use crate::DeviceCopy;
 use crate::host::call::Call;
-use crate::host::kernel::{self, Kernel};
-use crate::host::module::{self, Module};
+use crate::host::embedded;
+use crate::host::kernel::Kernel;
+use crate::host::module::Module;
 use crate::host::{Arguments, Buffer, Device, Error, GpuArray, Launch, Result, Shape};
 
 #[derive(Clone, Copy)]
@@ -56,8 +57,14 @@ impl<'a> Custom<'a> {
         }
     }
 
-    /// Takes the kernel from the contents of a `.gpu` file, which is trusted as a program is. It gets a
-    /// heap and a hostcall server of its own until the [`Prepared`] and its launches are gone.
+    /// Takes the kernel from the contents of a `.gpu` file. It gets a heap and a hostcall server of its
+    /// own until the [`Prepared`] and its launches are gone.
+    ///
+    /// # Trust
+    ///
+    /// An image is trusted as an executable is, so pass only one that you would run. Its code can use
+    /// this process's files and network, and on the cpu device it runs inside this process. A safe
+    /// launch believes the signature in the image, and nothing checks that the code keeps to it.
     pub fn image(self, image: &'a [u8]) -> Self {
         Self {
             code: Code::Image(image),
@@ -105,37 +112,11 @@ impl<'a> Custom<'a> {
             .device
             .or(shape.device())
             .map_or_else(Device::get, Ok)?;
-        let name = self.name;
-        let unknown = |known: Vec<String>| Error::UnknownKernel {
-            name: name.to_owned(),
-            known,
-        };
         let kernel = match self.code {
-            Code::Embedded => find_embedded(device, name, None)?.map_err(unknown)?,
-            Code::Image(bytes) => {
-                let image = module::decode(bytes)?;
-                if !kernel::names(&image.manifest).any(|known| known == name) {
-                    return Err(unknown(kernel::names(&image.manifest).collect()));
-                }
-                Kernel::of_module(device, Module::load(device, image)?, name)?
-            }
-            Code::Ptx(ptx) => match find_embedded(device, name, Some(ptx))? {
-                Ok(kernel) => kernel,
-                Err(_) => {
-                    let (names, mut sizes): (Vec<String>, Vec<_>) =
-                        super::ptx::entries(ptx).into_iter().unzip();
-                    match names.iter().position(|known| known == name) {
-                        Some(index) => Kernel::of_ptx(device, ptx, name, sizes.swap_remove(index))?,
-                        None if names.is_empty() => {
-                            return Err(Error::Load(
-                                "the text is not PTX with an `.entry`".to_owned(),
-                            ));
-                        }
-                        None => return Err(unknown(names)),
-                    }
-                }
-            },
-        };
+            Code::Embedded => of_embedded(device, self.name),
+            Code::Image(bytes) => of_image(device, self.name, bytes),
+            Code::Ptx(ptx) => of_ptx(device, self.name, ptx),
+        }?;
         let shape = if shape.device().is_some() {
             shape
         } else {
@@ -150,42 +131,58 @@ impl<'a> Custom<'a> {
     }
 }
 
-/// The kernel, or else the names that there are. With `ptx`, only an image with that part counts.
-fn find_embedded(
-    device: Device,
-    name: &str,
-    ptx: Option<&str>,
-) -> Result<Result<Arc<Kernel>, Vec<String>>> {
-    let (mut found, mut known) = (Vec::new(), Vec::new());
-    for embedded in module::embedded() {
-        let names = embedded.names()?;
-        let has_part = |ptx| {
-            Ok::<_, Error>(
-                module::decode(embedded.bytes)?
-                    .ptx
-                    .iter()
-                    .any(|part| part == ptx),
-            )
-        };
-        if names.iter().any(|known| known == name)
-            && ptx.map_or(Ok(true), has_part)?
-            && !found.iter().any(|(id, _)| *id == embedded.id)
+fn of_embedded(device: Device, name: &str) -> Result<Arc<Kernel>> {
+    let listed = embedded::list()?;
+    let paths: Vec<&str> = listed.iter().map(|kernel| kernel.path.as_str()).collect();
+    let found = &listed[embedded::choose(name, &paths)?];
+    Kernel::of_module(
+        device,
+        Module::of_embedded(device, found.image)?,
+        &found.name,
+    )
+}
+
+fn of_image(device: Device, name: &str, bytes: &[u8]) -> Result<Arc<Kernel>> {
+    let image = embedded::decode(bytes)?;
+    let names = embedded::names(&image.manifest);
+    let paths: Vec<&str> = names.iter().map(String::as_str).collect();
+    let found = paths[embedded::choose(name, &paths)?];
+    Kernel::of_module(device, Module::load(device, image)?, found)
+}
+
+fn of_ptx(device: Device, name: &str, ptx: &str) -> Result<Arc<Kernel>> {
+    for own in embedded::embedded() {
+        if !own
+            .names()?
+            .iter()
+            .any(|path| embedded::plain(path) == embedded::plain(name))
         {
-            found.push((embedded.id, embedded));
+            continue;
         }
-        known.extend(names);
+        let image = embedded::decode(own.bytes)?;
+        let is_in_text = |kernel: &&gpustd_image::Kernel| {
+            image
+                .ptx
+                .get(kernel.part as usize)
+                .is_some_and(|part| part == ptx)
+        };
+        let kernels = image.manifest.kernels.iter().filter(is_in_text);
+        let paths: Vec<&str> = kernels.map(|kernel| kernel.name.as_str()).collect();
+        if let Ok(index) = embedded::choose(name, &paths) {
+            return Kernel::of_module(device, Module::of_embedded(device, own)?, paths[index]);
+        }
     }
-    known.sort();
-    known.dedup();
-    match found[..] {
-        [] => Ok(Err(known)),
-        [(_, embedded)] => {
-            Kernel::of_module(device, Module::of_embedded(device, embedded)?, name).map(Ok)
-        }
-        _ => Err(Error::Load(format!(
-            "{} crates in this program have a kernel `{name}`; rename all but one",
-            found.len()
-        ))),
+    let (known, mut sizes): (Vec<String>, Vec<Vec<usize>>) =
+        super::ptx::entries(ptx).into_iter().unzip();
+    match known.iter().position(|known| known == name) {
+        Some(index) => Kernel::of_ptx(device, ptx, name, sizes.swap_remove(index)),
+        None if known.is_empty() => Err(Error::Load(
+            "the text is not PTX with an `.entry`".to_owned(),
+        )),
+        None => Err(Error::UnknownKernel {
+            name: name.to_owned(),
+            known,
+        }),
     }
 }
 

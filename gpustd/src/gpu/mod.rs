@@ -3,6 +3,8 @@
 //! The kernel comes from the images that the program's build embedded: those of its own
 //! [`#[kernel]`](crate::kernel)s, and those of the crates named in [`embed!`]. [`custom`] also takes
 //! other images, and PTX from any compiler.
+//!
+//! Where kernels share a name, give enough of the path to tell them apart, as in `relu::forward`.
 
 mod custom;
 mod ptx;

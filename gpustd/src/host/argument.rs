@@ -1,7 +1,9 @@
 //! What the host may pass to a kernel.
 
-use super::call::Call;
-use super::{Buffer, DeviceBox, Error, GpuArray};
+use std::any::type_name;
+
+use super::call::{Call, Lowered};
+use super::{Buffer, DeviceBox, Error, GpuArray, Shape};
 use crate::DeviceCopy;
 use crate::kernel::kind::{Kind, ReadBox, ReadBuffer, SplitBuffer, Value, WriteBox, WriteBuffer};
 use crate::kernel::parameter::Split;
@@ -12,7 +14,7 @@ mod sealed {
     }
 }
 
-pub(crate) use sealed::Sealed as Lower;
+use sealed::Sealed as Lower;
 
 /// What the host may pass for a parameter of kind `K`.
 ///
@@ -35,6 +37,25 @@ pub trait Argument<K>: Lower<K> {}
 pub trait Arguments<K>: Lower<Tuple<K>> {}
 
 pub struct Tuple<K>(K);
+
+impl Call {
+    pub(crate) fn of<K>(shape: Shape, arguments: impl Arguments<K>) -> Self {
+        let mut call = Self::new(shape);
+        arguments.lower(&mut call);
+        call
+    }
+
+    pub fn push<K: Kind, A: Argument<K>>(&mut self, argument: A) {
+        let (start, accesses) = (self.bytes.len(), self.accesses.len());
+        Lower::lower(argument, self);
+        self.arguments.push(Lowered {
+            fingerprints: K::FINGERPRINTS,
+            type_name: type_name::<A>(),
+            address: self.accesses.get(accesses).map(|access| access.address),
+            bytes: start..self.bytes.len(),
+        });
+    }
+}
 
 macro_rules! arguments {
     ($($type:ty: $kind:ident = |$this:pat_param, $call:ident| $lower:expr;)*) => {$(

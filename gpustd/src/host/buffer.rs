@@ -6,8 +6,7 @@ use std::{fmt, slice};
 
 use gpustd_launcher::queue::{ALIGN, Refusal};
 
-use super::call::Access;
-use super::timeline::Uses;
+use super::uses::{Access, Uses};
 use super::{Device, Error, Result};
 use crate::DeviceCopy;
 

@@ -6,11 +6,12 @@ use std::{env, fmt, ptr};
 use gpustd_launcher::queue::{Allocator, Queue, Refusal};
 use gpustd_launcher::{self as launcher, DeviceChoice};
 
+use super::backoff::Backoff;
+use super::embedded::embedded;
 use super::error::unusable;
-use super::module::{self, Modules};
+use super::module::Modules;
 use super::quiet::Quiet;
 use super::status::Statuses;
-use super::timeline::Backoff;
 use super::{Error, Result, Stream, lock};
 
 /// A GPU, or the cpu device. Once opened, it stays open until the process ends.
@@ -149,7 +150,7 @@ impl Device {
     /// Loads the program's kernels now. Otherwise the first launch from each image blocks while the
     /// driver assembles it, which takes from a tenth of a second to a few seconds.
     pub fn preload(self) -> Result<()> {
-        module::embedded().try_for_each(|image| self.0.modules.get(self, image).map(drop))
+        embedded().try_for_each(|image| self.0.modules.get(self, image).map(drop))
     }
 
     pub(super) fn check(self) -> Result<()> {

@@ -4,14 +4,19 @@
 //! the host waits before it reads or writes, and the memory lives until the work has ended. So a
 //! [`Launch`] borrows nothing, and may be dropped or forgotten at any time.
 
+// The modules behind a launch form layers, each of which imports only earlier ones: timeline, uses,
+// submit, quiet, module, call, argument, kernel.
+
 mod argument;
 mod array;
+mod backoff;
 mod buffer;
 mod cache;
 pub(crate) mod call;
 #[cfg(feature = "cudarc-0-19")]
 mod cudarc;
 mod device;
+pub(crate) mod embedded;
 mod error;
 pub(crate) mod kernel;
 mod launch;
@@ -21,8 +26,10 @@ mod quiet;
 mod shape;
 mod status;
 mod stream;
+mod submit;
 mod timeline;
 mod tune;
+mod uses;
 
 pub use argument::{Argument, Arguments};
 pub use array::GpuArray;

@@ -1,4 +1,4 @@
-//! Images: those in the program, and those loaded on a device with their hostcall servers.
+//! Images that are loaded on a device, with their hostcall servers.
 
 use std::env;
 use std::str::FromStr;
@@ -9,44 +9,10 @@ use gpustd_hostcall_server::{Ending, Process};
 use gpustd_image::{Image, Manifest};
 use gpustd_launcher::{Plan, Session, Settings, Size};
 
+use super::embedded::{Embedded, decode};
 use super::error::reword;
 use super::quiet::DropQuietly;
 use super::{Device, Error, Result, lock};
-
-/// An image that a macro put into the program.
-pub struct Embedded {
-    pub id: u64,
-    pub bytes: &'static [u8],
-}
-
-static EMBEDDED: Mutex<Vec<&Embedded>> = Mutex::new(Vec::new());
-
-impl Embedded {
-    /// Called before `main`.
-    pub fn register(&'static self) {
-        lock(&EMBEDDED).push(self);
-    }
-
-    /// The names of its kernels. Decoding takes milliseconds, so they are kept.
-    pub(crate) fn names(&self) -> Result<Vec<String>> {
-        static KNOWN: Mutex<Vec<(u64, Vec<String>)>> = Mutex::new(Vec::new());
-        let mut known = lock(&KNOWN);
-        if let Some((_, names)) = known.iter().find(|(id, _)| *id == self.id) {
-            return Ok(names.clone());
-        }
-        let names: Vec<String> = super::kernel::names(&decode(self.bytes)?.manifest).collect();
-        known.push((self.id, names.clone()));
-        Ok(names)
-    }
-}
-
-pub fn embedded() -> impl Iterator<Item = &'static Embedded> {
-    lock(&EMBEDDED).clone().into_iter()
-}
-
-pub(crate) fn decode(bytes: &[u8]) -> Result<Image> {
-    Image::decode(bytes).map_err(|error| Error::Load(format!("the image {error}")))
-}
 
 /// An image on a device. Its server stops when it is dropped.
 pub(crate) struct Module {

@@ -1,15 +1,13 @@
 //! Host memory that the device copies to and from by itself.
 
-use std::marker::PhantomData;
 use std::ops::{Deref, DerefMut};
-use std::sync::Arc;
-use std::{fmt, slice};
+use std::sync::{Arc, OnceLock};
+use std::{fmt, ptr, slice};
 
 use gpustd_launcher::queue::Pinned;
 
-use super::call::Access;
 use super::quiet::DropQuietly;
-use super::timeline::Uses;
+use super::uses::{Access, Uses};
 use super::{Device, Result};
 use crate::DeviceCopy;
 
@@ -18,12 +16,17 @@ use crate::DeviceCopy;
 ///
 /// Reading or writing it waits for the copies that are in its way. Dropping it may wait for running
 /// kernels, so keep it and use it again.
+///
+/// If the device is lost before a download ends, the elements are valid values and no more.
 pub struct PinnedBuffer<T> {
     device: Device,
     memory: Arc<DropQuietly<Pinned>>,
     uses: Arc<Uses>,
     len: usize,
-    elements: PhantomData<T>,
+    /// The first element that it was made with.
+    filler: Option<Box<T>>,
+    /// The elements, once a lost device may still be copying to or from `memory`.
+    stand_in: OnceLock<Box<[T]>>,
 }
 
 impl<T: DeviceCopy> PinnedBuffer<T> {
@@ -49,7 +52,8 @@ impl<T: DeviceCopy> PinnedBuffer<T> {
             memory: Arc::new(DropQuietly::new(device, memory)),
             uses: Arc::default(),
             len,
-            elements: PhantomData,
+            filler: (len > 0).then(|| Box::new(element(0))),
+            stand_in: OnceLock::new(),
         })
     }
 }
@@ -58,6 +62,26 @@ impl<T> PinnedBuffer<T> {
     /// Unlike the slice's `len`, it waits for nothing.
     pub(super) fn element_count(&self) -> usize {
         self.len
+    }
+
+    /// Waits for the copies that are in the way. Returns the stand-in if they may never end.
+    fn wait(&self, writes: bool) -> Option<&[T]> {
+        self.uses.wait(writes);
+        if self.uses.are_abandoned(writes) {
+            // A download that is under way may have written half of an element.
+            let is_torn = self.uses.are_abandoned(false);
+            let element = |index: usize| -> *const T {
+                match &self.filler {
+                    Some(filler) if is_torn => &**filler,
+                    _ => self.memory.start().cast::<T>().wrapping_add(index),
+                }
+            };
+            // SAFETY: nothing writes what is read, and only a `Copy` type makes a buffer.
+            let read = |index: usize| unsafe { ptr::read(element(index)) };
+            self.stand_in
+                .get_or_init(|| (0..self.len).map(read).collect());
+        }
+        self.stand_in.get().map(Box::as_ref)
     }
 
     pub(super) fn access(&self, writes: bool) -> Access {
@@ -75,7 +99,9 @@ impl<T> Deref for PinnedBuffer<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
-        self.uses.wait(false);
+        if let Some(elements) = self.wait(false) {
+            return elements;
+        }
         // SAFETY: the elements are initialised, no copy is writing them, and none can start.
         unsafe { slice::from_raw_parts(self.memory.start().cast(), self.len) }
     }
@@ -83,7 +109,9 @@ impl<T> Deref for PinnedBuffer<T> {
 
 impl<T> DerefMut for PinnedBuffer<T> {
     fn deref_mut(&mut self) -> &mut [T] {
-        self.uses.wait(true);
+        if self.wait(true).is_some() {
+            return self.stand_in.get_mut().expect("`wait` made it");
+        }
         // SAFETY: the elements are initialised, no copy is using them, and none can start.
         unsafe { slice::from_raw_parts_mut(self.memory.start().cast(), self.len) }
     }

@@ -9,7 +9,8 @@ use std::mem::{self, ManuallyDrop};
 use std::ops::Deref;
 use std::sync::{Mutex, PoisonError, RwLock};
 
-use super::timeline::{Ticket, Uses};
+use super::timeline::Ticket;
+use super::uses::Uses;
 use super::{Device, Result, lock};
 
 #[derive(Default)]

@@ -79,6 +79,11 @@ impl Shape {
                 "the block has {lanes} lanes, and may have 1024"
             )));
         }
+        if !self.grid.can_number(self.block) {
+            return Err(Error::InvalidShape(format!(
+                "{grid:?} blocks of {lanes} lanes are 2^64 lanes or more; use a smaller grid"
+            )));
+        }
         if bytes > MAX_SHARED_BYTES {
             return Err(Error::InvalidShape(format!(
                 "the block has {bytes} bytes of dynamic shared memory, and may have {MAX_SHARED_BYTES}"

@@ -6,8 +6,10 @@ use std::time::Duration;
 
 use gpustd_launcher::queue::{Marker, Queue};
 
-use super::call::{Access, submit};
-use super::timeline::{Backoff, Timeline};
+use super::backoff::Backoff;
+use super::submit::submit;
+use super::timeline::Timeline;
+use super::uses::Access;
 use super::{Buffer, Device, Error, Launch, PinnedBuffer, Result};
 use crate::DeviceCopy;
 
@@ -104,7 +106,8 @@ impl Stream {
         // SAFETY: both ranges are this long. They are ordered against other work and kept alive, and
         // are distinct because one is borrowed mutably.
         let start = |queue: &Queue| unsafe { queue.copy(target, source, len * size_of::<T>()) };
-        Launch(submit(self, vec![from, to], None, start))
+        let explain = |refusal| self.device().refused(refusal);
+        Launch(submit(&self.timeline, vec![from, to], None, start, explain))
     }
 }
 

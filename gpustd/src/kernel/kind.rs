@@ -2,11 +2,14 @@
 
 use core::marker::PhantomData;
 
-use super::signature::Fingerprint;
+use super::signature::Fingerprints;
 use crate::DeviceCopy;
 
-pub trait Kind {
-    const FINGERPRINT: u64;
+/// # Safety
+///
+/// No kind that allows something else has the same fingerprints.
+pub unsafe trait Kind {
+    const FINGERPRINTS: Fingerprints;
 }
 
 macro_rules! kinds {
@@ -14,8 +17,9 @@ macro_rules! kinds {
         $(#[$doc])*
         pub struct $name<T>(PhantomData<T>);
 
-        impl<T: DeviceCopy> Kind for $name<T> {
-            const FINGERPRINT: u64 = Fingerprint::of::<T>(stringify!($name)).number(T::FINGERPRINT).finish();
+        // SAFETY: they cover the kind's name and the type.
+        unsafe impl<T: DeviceCopy> Kind for $name<T> {
+            const FINGERPRINTS: Fingerprints = Fingerprints::of::<T>(stringify!($name));
         }
     )*};
 }

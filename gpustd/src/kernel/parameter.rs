@@ -31,11 +31,15 @@ pub struct Split {
 /// Stands for `&T`, for which an implementation would overlap with that for values.
 pub struct Ref<T: ?Sized>(PhantomData<T>);
 
+/// # Safety
+///
+/// `Carried` is what the host sends for an argument of this kind, and `Received` allows no more than
+/// the kind does.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
     note = "a kernel takes values that derive `DeviceCopy`, `&[T]` or `&T` of those or of atomics, and the views `Disjoint`, `Chunks`, `Tiles` and `PerBlock`"
 )]
-pub trait Parameter {
+pub unsafe trait Parameter {
     type Kind: Kind;
     type Carried: Copy;
     /// The type as the lane sees it. Its lifetime keeps it from outliving the launch.
@@ -65,23 +69,30 @@ pub unsafe fn receive<P: Parameter>(
 }
 
 /// What a shared reference in a kernel may point to.
+///
+/// # Safety
+///
+/// The kinds' elements are valid values of this type, and stay valid whatever lanes do through
+/// `&Self`. If that can write, the kinds are ones that may be written.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take a reference to `{Self}`",
     note = "it must derive `DeviceCopy` or be an atomic number"
 )]
-pub trait Element: 'static {
+pub unsafe trait Element: 'static {
     type BufferKind: Kind;
     type BoxKind: Kind;
 }
 
-impl<T: DeviceCopy> Element for T {
+// SAFETY: it is the same type, and a `Copy` type has no cell.
+unsafe impl<T: DeviceCopy> Element for T {
     type BufferKind = ReadBuffer<T>;
     type BoxKind = ReadBox<T>;
 }
 
 macro_rules! atomics {
     ($($atomic:ty => $type:ty),*) => {$(
-        impl Element for $atomic {
+        // SAFETY: an atomic has its number's layout and values.
+        unsafe impl Element for $atomic {
             type BufferKind = WriteBuffer<$type>;
             type BoxKind = WriteBox<$type>;
         }
@@ -94,8 +105,9 @@ atomics!(AtomicBool => bool, AtomicF32 => f32, AtomicF64 => f64);
 
 macro_rules! parameters {
     ($([$($generics:tt)*] $type:ty: $kind:ty, $carried:ty => $received:ty = |$lane:pat_param, $pointer:pat_param, $parts:pat_param| $make:expr;)*) => {$(
+        // SAFETY: each row agrees with that of its kind in `host::argument`.
         #[diagnostic::do_not_recommend]
-        impl<$($generics)*> Parameter for $type {
+        unsafe impl<$($generics)*> Parameter for $type {
             type Kind = $kind;
             type Carried = $carried;
             type Received<'a> = $received;

@@ -3,8 +3,29 @@
 //! The first line is [`SAFE`] or [`UNSAFE`], which also give the format's version. Each further line
 //! is an argument: 16 hexadecimal digits of its kind's fingerprint, a space, and its source text.
 
-pub const SAFE: &str = "1 safe";
-pub const UNSAFE: &str = "1 unsafe";
+use crate::DeviceCopy;
+
+pub const SAFE: &str = "2 safe";
+pub const UNSAFE: &str = "2 unsafe";
+
+/// What each version of the format records for one kind of argument.
+#[derive(Clone, Copy)]
+pub struct Fingerprints {
+    /// It has the spelling of each discriminant.
+    pub first: u64,
+    /// It also has their values.
+    pub current: u64,
+}
+
+impl Fingerprints {
+    pub const fn of<T: DeviceCopy>(kind: &str) -> Self {
+        let first = Fingerprint::of::<T>(kind).number(T::FINGERPRINT);
+        Self {
+            first: first.finish(),
+            current: first.number(T::DISCRIMINANTS).finish(),
+        }
+    }
+}
 
 /// An FNV-1a hash that constants can compute.
 #[derive(Clone, Copy)]
@@ -22,7 +43,7 @@ impl Fingerprint {
         self.bytes(&number.to_le_bytes())
     }
 
-    const fn bytes(mut self, mut bytes: &[u8]) -> Self {
+    pub const fn bytes(mut self, mut bytes: &[u8]) -> Self {
         while let [first, rest @ ..] = bytes {
             self.0 = (self.0 ^ *first as u64).wrapping_mul(0x100_0000_01b3);
             bytes = rest;

@@ -24,7 +24,14 @@ pub fn launch(
     block: impl Into<Dim3>,
     body: impl Fn(Lane) + Sync,
 ) -> io::Result<()> {
-    run(grid.into(), block.into(), &body)
+    let (grid, block): (Dim3, Dim3) = (grid.into(), block.into());
+    if !grid.can_number(block) {
+        return Err(io::Error::new(
+            io::ErrorKind::InvalidInput,
+            "cannot launch 2^64 lanes or more; use a smaller grid",
+        ));
+    }
+    run(grid, block, &body)
 }
 
 #[cfg(not(target_os = "cuda"))]

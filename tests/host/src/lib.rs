@@ -6,6 +6,11 @@ pub fn cube(n: u32) -> u32 {
     n * n * n
 }
 
+pub mod codes {
+    pub const ADD: u32 = 0;
+    pub const MUL: u32 = 1;
+}
+
 pub fn device() -> Device {
     Device::get().unwrap()
 }
@@ -16,11 +21,9 @@ pub fn assert_fails<T>(result: Result<T, Error>, text: &str) {
     assert!(message.contains(text), "{message}");
 }
 
-/// Whether a test that needs a GPU can run. If not, it says so where the harness does not capture it.
-pub fn has_gpu(test: &str) -> bool {
-    use std::io::Write;
-    if !device().is_gpu() {
-        let _ = writeln!(std::io::stderr(), "skipped {test}: it needs a GPU");
-    }
-    device().is_gpu()
+/// For the tests called `gpu_only_*`. They are ignored, so that they never pass without having run;
+/// `--ignored gpu_only_` runs them.
+#[track_caller]
+pub fn require_gpu() {
+    assert!(device().is_gpu(), "this test needs a GPU");
 }

@@ -104,5 +104,10 @@ refused! {
     shared_memory_of_a_type_with_invalid_values: "#[kernel] fn k(lane: Lane) { lane.dynamic_shared::<bool>(); }" => "Word";
     a_raw_pointer_in_a_safe_kernel: "#[kernel] fn k(p: *mut u32) {}" => "must be an `unsafe fn`";
     a_safe_launch_of_an_unsafe_kernel: "#[kernel] unsafe fn k() {} fn f() { k::launch(one()); }" => "E0133";
+    a_safe_claim_to_be_an_element: "use gpustd::__private::{kind::*, parameter::*}; struct S(&'static u64);
+        impl Element for S { type BufferKind = ReadBuffer<u64>; type BoxKind = ReadBox<u64>; }" => "E0200";
+    a_safe_claim_to_be_a_parameter: "struct S; impl gpustd::__private::parameter::Parameter for S {}" => "E0200";
+    a_safe_claim_to_be_a_kind: "struct S; impl gpustd::__private::kind::Kind for S {}" => "E0200";
+    a_safe_claim_to_be_an_image: "fn f(image: &'static gpustd::__private::Embedded) { image.register() }" => "E0133";
     a_safe_launch_of_foreign_ptx: "fn f() { gpu::custom(\"k\").ptx(\"\").prepare().unwrap().launch_unchecked(()); }" => "E0133";
 }

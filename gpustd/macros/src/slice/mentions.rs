@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
+use syn::visit::Visit;
 
 /// Crates whose paths never lead to the user's items.
 pub const KNOWN_CRATES: [&str; 4] = ["std", "core", "alloc", "gpustd"];
@@ -15,12 +16,55 @@ pub struct Mentions {
     pub tails: BTreeSet<String>,
     /// `b` in `a.b()`.
     pub methods: BTreeSet<String>,
+    /// What patterns seem to bind.
+    pub variables: BTreeSet<String>,
+    /// The patterns in capitals of code that differs on the device, each with its file.
+    pub device_patterns: BTreeSet<(usize, String)>,
+}
+
+/// The names that stand alone in some code's patterns.
+#[derive(Default)]
+pub struct Patterns {
+    pub variables: BTreeSet<String>,
+    /// Those in capitals, which are constants or variants.
+    pub constants: BTreeSet<String>,
+}
+
+impl Visit<'_> for Patterns {
+    fn visit_pat_ident(&mut self, pattern: &syn::PatIdent) {
+        let name = pattern.ident.to_string();
+        match name.starts_with(char::is_uppercase) {
+            true => self.constants.insert(name),
+            false => self.variables.insert(name),
+        };
+        syn::visit::visit_pat_ident(self, pattern);
+    }
+
+    fn visit_macro(&mut self, call: &syn::Macro) {
+        if call.path.is_ident("matches") {
+            let is_constant = |word: &String| !word.contains(char::is_lowercase);
+            self.constants
+                .extend(words(call.tokens.clone()).into_iter().filter(is_constant));
+        }
+    }
+}
+
+pub fn words(tokens: TokenStream) -> Vec<String> {
+    let of_token = |token: TokenTree| match token {
+        TokenTree::Ident(ident) => vec![ident.to_string()],
+        TokenTree::Group(group) => words(group.stream()),
+        _ => Vec::new(),
+    };
+    tokens.into_iter().flat_map(of_token).collect()
 }
 
 impl Mentions {
     /// `locals` are variables, which hide items of their names.
     pub fn of(tokens: TokenStream, locals: &BTreeSet<String>) -> Self {
-        let mut this = Self::default();
+        let mut this = Self {
+            variables: locals.clone(),
+            ..Self::default()
+        };
         this.read(tokens, locals, "");
         this
     }
@@ -29,6 +73,14 @@ impl Mentions {
         self.heads.extend(other.heads.iter().cloned());
         self.tails.extend(other.tails.iter().cloned());
         self.methods.extend(other.methods.iter().cloned());
+        self.variables.extend(other.variables.iter().cloned());
+        self.device_patterns
+            .extend(other.device_patterns.iter().cloned());
+    }
+
+    /// Whether the name is in some path.
+    pub fn names(&self, name: &str) -> bool {
+        self.heads.contains(name) || self.tails.contains(name)
     }
 
     /// `outer` is the head of the path whose braces these tokens are in, if any.

@@ -1,111 +1,145 @@
-//! Cuts a host crate's source down to its kernels and what they use.
+//! Proposes a *cut* of a host crate's source: its kernels and what they seem to use.
 //!
 //! A macro cannot resolve names, so this goes by spelling: an item stays if one that stays mentions
-//! its name. The rest is overwritten with spaces, which keeps every line and column in place.
-//! `#[cfg(not(target_os = "cuda"))]` leaves out an item that would stay by coincidence.
+//! its name. The rest is blanked, which keeps every line and column in place. Spelling can be wrong,
+//! so a cut is only a guess until [`proof`](crate::proof) has checked it.
 
+mod cfg;
+mod imports;
+mod items;
 mod mentions;
-mod pieces;
+mod read;
+mod rules;
 #[cfg(test)]
 mod tests;
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::ops::Range;
+use std::path::PathBuf;
 
+use cfg::Sides;
 use mentions::Mentions;
-use pieces::{Rule, Source};
+pub use read::{Crate, normal, read};
+use rules::Rule;
 
-pub struct Slice {
-    /// Each source file, with what is left of it.
-    pub files: Vec<(PathBuf, String)>,
-    /// The names that the remaining code mentions, those of crates among them.
+/// Source files, each with its text.
+pub type Files = Vec<(PathBuf, String)>;
+
+/// What spelling is likeliest to cut by mistake comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    /// An import of `*` or, perhaps, of a trait.
+    Import,
+    /// A macro call or a `const _`, which may define anything.
+    Opaque,
+    Other,
+    Function,
+}
+
+/// Some code that can be left out by itself.
+struct Piece {
+    file: usize,
+    bytes: Range<usize>,
+    /// It stays only if this piece does.
+    parent: Option<usize>,
+    sides: Sides,
+    kind: Kind,
+    rules: Vec<Rule>,
+    mentions: Mentions,
+}
+
+/// A crate and its package's library, in pieces.
+#[derive(Default)]
+pub struct Source {
+    files: Files,
+    pieces: Vec<Piece>,
+    /// The file and place of each body of a function that only the host has.
+    host_bodies: Vec<(usize, Range<usize>)>,
+    pub modules: BTreeSet<String>,
+    /// Structs, enums, unions, aliases and traits.
+    types: BTreeSet<String>,
+    /// Constants and variants.
+    values: BTreeSet<String>,
+    statics: BTreeSet<String>,
+    kernel_macros: BTreeSet<String>,
+}
+
+pub struct Cut {
+    /// What the device builds.
+    pub device: Files,
+    /// The same with the host's side of each `cfg`, which the host's compiler can check.
+    pub host: Files,
+    /// The names in the device's paths, those of crates among them.
     pub names: BTreeSet<String>,
+    /// Those that start a path.
+    pub heads: BTreeSet<String>,
+    /// The pieces that were left out, the likeliest mistakes first.
+    pub left_out: Vec<usize>,
 }
 
-/// `library` is the name and root of the package's own library, if the crate may use it.
-pub fn cut(root: &Path, library: Option<(&str, &Path)>, is_test: bool) -> Result<Slice, String> {
-    // The compiler's own tokens do not know their place in a text that a macro parses.
-    struct OwnTokens;
-    impl Drop for OwnTokens {
-        fn drop(&mut self) {
-            proc_macro2::fallback::unforce();
+impl Source {
+    /// The files as they are, but for the bodies of functions that the device lacks.
+    pub fn whole(&self) -> Files {
+        self.texts(&vec![true; self.pieces.len()])
+    }
+
+    /// The cut that holds the kernels and the `forced` pieces.
+    pub fn cut(&self, forced: &[usize]) -> Cut {
+        let (device, host) = rules::choose(self, forced);
+        let mut left_out: Vec<usize> = (0..self.pieces.len())
+            .filter(|&index| !device.kept[index] && self.pieces[index].sides != Sides::NEITHER)
+            .collect();
+        left_out.sort_by_key(|&index| self.pieces[index].kind);
+        Cut {
+            device: self.texts(&device.kept),
+            host: self.texts(&host.kept),
+            names: &device.seen.heads | &device.seen.tails,
+            heads: device.seen.heads,
+            left_out,
         }
     }
-    proc_macro2::fallback::force();
-    let _restore = OwnTokens;
 
-    let mut source = Source::default();
-    source.add_crate(root, true, is_test)?;
-    if let Some((name, root)) = library {
-        source.modules.insert(name.to_owned());
-        source.add_crate(root, false, false)?;
+    /// A piece's place and first line, for a message.
+    pub fn describe(&self, piece: usize) -> String {
+        let Piece { file, bytes, .. } = &self.pieces[piece];
+        let (path, text) = &self.files[*file];
+        let number = text[..bytes.start].matches('\n').count();
+        let line = text.lines().nth(number).unwrap_or_default().trim();
+        format!("{}:{}: {line}", path.display(), number + 1)
     }
-    let (kept, mentions) = settle(&source);
 
-    let mut files: Vec<(PathBuf, Vec<u8>)> = source
-        .files
-        .into_iter()
-        .map(|(path, text)| (path, text.into()))
-        .collect();
-    let dropped = source.pieces.iter().zip(kept).filter(|(_, kept)| !kept);
-    for (piece, _) in dropped {
-        files[piece.file].1[piece.bytes.clone()]
-            .iter_mut()
-            .filter(|byte| **byte != b'\n')
-            .for_each(|byte| *byte = b' ');
-    }
-    // Without trailing blanks, most edits to host code leave the text as it was.
-    let tidy = |bytes: &[u8]| String::from_utf8_lossy(bytes).trim_end().to_owned() + "\n";
-    Ok(Slice {
-        files: files
-            .into_iter()
-            .map(|(path, bytes)| (path, tidy(&bytes)))
-            .collect(),
-        names: mentions.heads,
-    })
-}
-
-/// Which pieces stay, and all that they mention.
-fn settle(source: &Source) -> (Vec<bool>, Mentions) {
-    let mut kept = vec![false; source.pieces.len()];
-    let mut seen = Mentions::default();
-    loop {
-        let mut changed = false;
-        for (index, piece) in source.pieces.iter().enumerate() {
-            if !kept[index]
-                && piece.parent.is_none_or(|parent| kept[parent])
-                && piece.rules.iter().any(|rule| holds(rule, &seen, source))
-            {
-                (kept[index], changed) = (true, true);
-                seen.add(&piece.mentions);
+    fn texts(&self, kept: &[bool]) -> Files {
+        let dropped = self.pieces.iter().zip(kept).filter(|(_, kept)| !**kept);
+        let blanks = dropped.map(|(piece, _)| (piece.file, &piece.bytes, ""));
+        let stubs = self.host_bodies.iter();
+        let mut edits: Vec<(usize, &Range<usize>, &str)> = blanks
+            .chain(stubs.map(|(file, bytes)| (*file, bytes, "{loop{}}")))
+            .collect();
+        edits.sort_by_key(|(_, bytes, _)| (bytes.start, usize::MAX - bytes.end));
+        let edit = |(index, (path, text)): (usize, &(PathBuf, String))| {
+            let (mut edited, mut done) = (String::new(), 0);
+            for (_, bytes, stub) in edits.iter().filter(|(file, ..)| *file == index) {
+                if bytes.start >= done {
+                    edited += &text[done..bytes.start];
+                    edited += &overwritten(&text[bytes.start..bytes.end], stub);
+                    done = bytes.end;
+                }
             }
-        }
-        if !changed {
-            return (kept, seen);
-        }
+            edited += &text[done..];
+            // Without trailing blanks, most edits to host code leave the text as it was.
+            (path.clone(), edited.trim_end().to_owned() + "\n")
+        };
+        self.files.iter().enumerate().map(edit).collect()
     }
 }
 
-fn holds(rule: &Rule, seen: &Mentions, source: &Source) -> bool {
-    let is_named = |name: &String| seen.heads.contains(name) || seen.tails.contains(name);
-    let is_module = |name: &String| {
-        ["crate", "self", "super"].contains(&name.as_str()) || source.modules.contains(name)
-    };
-    match rule {
-        Rule::Always => true,
-        Rule::Named(name) => is_named(name),
-        Rule::Head(name) => seen.heads.contains(name),
-        Rule::Member(name) => seen.tails.contains(name) || seen.methods.contains(name),
-        Rule::Impl(names) => {
-            let mut local = names.intersection(&source.types).peekable();
-            local.peek().is_some() && local.all(is_named)
+/// `stub`, and the blanks that leave what follows `old` in its place.
+fn overwritten(old: &str, stub: &str) -> String {
+    match old.rsplit_once('\n') {
+        Some((_, last)) => {
+            let breaks = "\n".repeat(old.matches('\n').count());
+            format!("{stub}{breaks}{}", " ".repeat(last.chars().count()))
         }
-        Rule::Foreign(root) => {
-            !is_module(root) && !source.types.contains(root) && seen.heads.contains(root)
-        }
-        Rule::Glob { root, last } => {
-            is_module(root) && is_module(last) || source.types.contains(last) && is_named(last)
-        }
-        Rule::Expands(name) => source.kernel_macros.contains(name),
+        None => stub.to_owned() + &" ".repeat(old.chars().count().saturating_sub(stub.len())),
     }
 }

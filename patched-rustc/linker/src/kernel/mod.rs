@@ -51,6 +51,11 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
         .into_iter()
         .for_each(|function| data_stack::copy_by_value_parameters(module, function));
     functions.sort_by_cached_key(|function| function.name());
+    let paths: Vec<String> = functions
+        .iter()
+        .filter(|function| exported.contains(function))
+        .map(|function| function.name())
+        .collect();
     let mut kernels: Vec<Kernel> = Vec::new();
     for (function, number) in functions.into_iter().zip(1..) {
         if let Some(call) = analysis::callers(function).first() {
@@ -66,7 +71,7 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
                 .constant(number)
                 .constant_to_pointer(function.ty()),
         );
-        let mut kernel = Kernel::new(module, function, exported.contains(&function));
+        let mut kernel = Kernel::new(module, function, &paths);
         if kernels
             .iter()
             .any(|other| other.record.symbol == kernel.record.symbol)
@@ -92,8 +97,16 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
 }
 
 impl Kernel {
-    fn new(module: &Module<'_>, function: Value, exported: bool) -> Self {
+    /// `paths` are the names of the exported kernels.
+    fn new(module: &Module<'_>, function: Value, paths: &[String]) -> Self {
         let (layout, name) = (module.layout(), function.name());
+        let exported = paths.contains(&name);
+        // `#[kernel]` exports a path. Its entry has the plain name unless another kernel shares that.
+        let is_namesake = |path: &String| *path != name && plain_name(path) == plain_name(&name);
+        let entry = match paths.iter().any(is_namesake) {
+            true => &name,
+            false => plain_name(&name),
+        };
         let types = function.content_type().parameters();
         let by_value: Vec<_> = (0..types.len())
             .map(|index| {
@@ -113,8 +126,8 @@ impl Kernel {
             }
         });
         let record = gpustd_image::Kernel {
-            symbol: if exported && names::is_valid_entry(&name) {
-                name.clone()
+            symbol: if exported && names::is_valid_entry(entry) {
+                entry.to_owned()
             } else {
                 names::symbol(&name)
             },
@@ -154,6 +167,10 @@ impl Kernel {
             by_value,
         }
     }
+}
+
+fn plain_name(path: &str) -> &str {
+    path.rsplit_once("::").map_or(path, |(_, name)| name)
 }
 
 fn take_signature(module: &Module<'_>, kernel: &str) -> Option<String> {

@@ -233,3 +233,27 @@ define void @__gpustd_racy_store64(ptr %address, i64 %value) alwaysinline nounwi
   store i64 %value, ptr %address
   ret void
 }
+
+define i32 @__gpustd_racy_add32(ptr %address, i32 %value) alwaysinline nounwind {
+  %before = atomicrmw add ptr %address, i32 %value monotonic
+  %frozen = freeze i32 %before
+  ret i32 %frozen
+}
+
+define i64 @__gpustd_racy_add64(ptr %address, i64 %value) alwaysinline nounwind {
+  %before = atomicrmw add ptr %address, i64 %value monotonic
+  %frozen = freeze i64 %before
+  ret i64 %frozen
+}
+
+define float @__gpustd_racy_add_f32(ptr %address, float %value) alwaysinline nounwind {
+  %before = atomicrmw fadd ptr %address, float %value monotonic
+  %frozen = freeze float %before
+  ret float %frozen
+}
+
+define double @__gpustd_racy_add_f64(ptr %address, double %value) alwaysinline nounwind {
+  %before = atomicrmw fadd ptr %address, double %value monotonic
+  %frozen = freeze double %before
+  ret double %frozen
+}

@@ -3,7 +3,7 @@
 use gpustd::device::Disjoint;
 use gpustd::host::{Buffer, Device, Error, Shape};
 use gpustd::{gpu, kernel};
-use gpustd_host_tests::{assert_fails, device, has_gpu};
+use gpustd_host_tests::{assert_fails, device, require_gpu};
 
 gpu::embed!("with-std");
 gpu::embed!("without-std");
@@ -86,6 +86,66 @@ fn the_recorded_signature_is_checked() {
     assert_eq!(kernel.download(&output).unwrap(), [2, 4, 6]);
 }
 
+/// Modules whose items are spelled alike, and differ in a constant.
+macro_rules! twins {
+    ($($module:ident = $first:literal),*) => {$(
+        mod $module {
+            const FIRST: u32 = $first;
+
+            #[derive(Clone, Copy, gpustd::DeviceCopy)]
+            #[repr(u32)]
+            pub enum Mode {
+                Only = FIRST,
+            }
+
+            #[derive(Clone, Copy, gpustd::DeviceCopy)]
+            #[repr(C)]
+            pub struct Modes(pub [Mode; 1]);
+
+            #[gpustd::kernel]
+            pub fn twin(modes: Modes, mut output: gpustd::device::Disjoint<u32>) {
+                *output.get_mut().unwrap() = modes.0[0] as u32;
+            }
+        }
+    )*};
+}
+twins!(small = 1, large = 70_001);
+
+#[test]
+fn kernels_of_one_name_are_told_apart_by_their_paths() {
+    let mut output = Buffer::filled(device(), 0, 1).unwrap();
+    let launch = small::twin::launch(
+        Shape::new(1, 1),
+        small::Modes([small::Mode::Only]),
+        &mut output,
+    );
+    launch.wait().unwrap();
+    assert_eq!(output.to_vec().unwrap(), [1]);
+    let by_text = gpu::custom("twin").ptx(large::twin::PTX_STR);
+    for kernel in [gpu::custom("large::twin"), by_text] {
+        output.fill(0).unwrap();
+        let arguments = (large::Modes([large::Mode::Only]), &mut output);
+        kernel.prepare().unwrap().launch(arguments).unwrap();
+        assert_eq!(output.to_vec().unwrap(), [70_001]);
+    }
+    assert_ne!(small::twin::PTX_STR, large::twin::PTX_STR);
+    assert_fails(
+        gpu::run("twin"),
+        "kernels::by_name::large::twin, kernels::by_name::small::twin",
+    );
+    assert_fails(gpu::run("arge::twin"), "there is no kernel");
+}
+
+#[test]
+fn enums_are_told_apart_by_the_values_of_their_discriminants() {
+    let kernel = gpu::custom("small::twin").prepare().unwrap();
+    let arguments = (
+        large::Modes([large::Mode::Only]),
+        &mut kernel.output::<u32>().unwrap(),
+    );
+    assert_fails(kernel.launch(arguments), "as argument 1");
+}
+
 #[test]
 fn an_unsafe_kernel_needs_an_unsafe_launch() {
     let mut target = Buffer::filled(device(), 0, 1).unwrap();
@@ -121,6 +181,7 @@ fn bad_names_shapes_images_and_devices_are_errors() {
         (Shape::new(0, 1), "the grid's x is 0"),
         (Shape::new((1, 70_000), 1), "the grid's y is 70000"),
         (Shape::new(1, (64, 32)), "2048 lanes"),
+        (Shape::new((1 << 30, 1 << 15, 1 << 15), 16), "2^64 lanes"),
         (Shape::cover(usize::MAX, 1), "the grid's x"),
         (Shape::new(1, 1).shared_bytes(1 << 20), "shared memory"),
     ] {
@@ -183,15 +244,18 @@ fn a_kernel_that_only_computes_calls_nothing_and_its_ptx_can_be_launched() {
 }
 
 #[test]
-fn foreign_ptx() {
+fn the_cpu_device_refuses_foreign_ptx() {
     let cpu = Device::open("cpu").unwrap();
     assert_fails(
         gpu::custom("fill").ptx(FOREIGN).device(cpu).prepare(),
         "the cpu device cannot run PTX",
     );
-    if !has_gpu("the rest of foreign_ptx") {
-        return;
-    }
+}
+
+#[test]
+#[ignore = "it needs a GPU"]
+fn gpu_only_foreign_ptx() {
+    require_gpu();
     assert_fails(
         gpu::custom("fill")
             .ptx(&FOREIGN.replace("ret;", "rte;"))
@@ -221,26 +285,21 @@ fn foreign_ptx() {
 }
 
 #[test]
-fn ptx_from_nvcc() {
+#[ignore = "it needs a GPU and nvcc"]
+fn gpu_only_ptx_from_nvcc() {
     const SOURCE: &str = r#"extern "C" __global__ void squares(unsigned *out, unsigned offset) {
         __shared__ unsigned tile[8];
         tile[threadIdx.x] = threadIdx.x * threadIdx.x;
         __syncthreads();
         out[threadIdx.x] = tile[7 - threadIdx.x] + offset;
     }"#;
-    if !has_gpu("ptx_from_nvcc") {
-        return;
-    }
+    require_gpu();
     let path = std::env::temp_dir().join(format!("gpustd-nvcc-{}.cu", std::process::id()));
     std::fs::write(&path, SOURCE).unwrap();
     let mut nvcc = std::process::Command::new("nvcc");
     let compiled = nvcc.args(["-ptx", "-o", "-"]).arg(&path).output();
     std::fs::remove_file(path).unwrap();
-    let Ok(compiled) = compiled else {
-        // Not `eprintln!`, which the test harness would hide.
-        let note = b"skipped ptx_from_nvcc: nvcc is not on the PATH\n";
-        return std::io::Write::write_all(&mut std::io::stderr(), note).unwrap();
-    };
+    let compiled = compiled.expect("nvcc is on the PATH");
     let ptx = String::from_utf8(compiled.stdout).unwrap();
     let builder = gpu::custom("squares").ptx(&ptx);
     let kernel = builder.threads(8).elements(8).prepare().unwrap();

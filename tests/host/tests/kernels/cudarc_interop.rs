@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use cudarc::cublas::{Asum, AsumConfig, CudaBlas};
 use gpustd::device::Disjoint;
 use gpustd::host::{Buffer, Shape, Stream};
-use gpustd_host_tests::{device, has_gpu};
+use gpustd_host_tests::{device, require_gpu};
 
 #[gpustd::kernel]
 fn add_index(mut values: Disjoint<f32>) {
@@ -13,10 +13,9 @@ fn add_index(mut values: Disjoint<f32>) {
 }
 
 #[test]
-fn cublas_shares_buffers_and_streams() {
-    if !has_gpu("cublas_shares_buffers_and_streams") {
-        return;
-    }
+#[ignore = "it needs a GPU"]
+fn gpu_only_cublas_shares_buffers_and_streams() {
+    require_gpu();
     let theirs = device().stream().to_cudarc().unwrap();
     let ours = Stream::from_cudarc(theirs.context().new_stream().unwrap()).unwrap();
     let mut buffer = Buffer::from_cudarc(theirs.clone_htod(&[1.0_f32; 100]).unwrap()).unwrap();

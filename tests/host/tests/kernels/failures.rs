@@ -1,17 +1,19 @@
 //! A panic fails its launch alone. Anything worse loses the device, and the host goes on.
 
+use std::hint::black_box;
 use std::process::Command;
+use std::time::Duration;
 
 use gpustd::device::Lane;
-use gpustd::host::{Buffer, Error, Shape, Stream};
+use gpustd::host::{Buffer, Error, PinnedBuffer, Shape, Stream};
 use gpustd::{gpu, kernel};
-use gpustd_host_tests::{assert_fails, device, has_gpu};
+use gpustd_host_tests::{assert_fails, device, require_gpu};
 
 const LINE: u32 = line!() + 7;
 
 #[kernel]
 fn fail_with_std(lane: Lane, culprit: usize) {
-    let text = std::hint::black_box(format!("lane {}", lane.index()));
+    let text = black_box(format!("lane {}", lane.index()));
     lane.sync_block();
     if lane.index() == culprit {
         panic!("{text} gives up");
@@ -56,11 +58,11 @@ fn each_queued_launch_gets_its_own_result() {
 }
 
 fn recurse(depth: u64) -> u64 {
-    let frame = std::hint::black_box([depth; 64]);
+    let frame = black_box([depth; 64]);
     if depth == u64::MAX {
         0
     } else {
-        recurse(depth + 1) + std::hint::black_box(&frame)[1]
+        recurse(depth + 1) + black_box(&frame)[1]
     }
 }
 
@@ -69,11 +71,37 @@ unsafe fn ruin(how: u8) {
     println!("last words");
     match how {
         // SAFETY: none; this is the wild pointer under test.
-        0 => unsafe { (std::hint::black_box(64_usize) as *mut u32).write_volatile(1) },
+        0 => unsafe { (black_box(64_usize) as *mut u32).write_volatile(1) },
         1 => std::process::abort(),
         2 => std::process::exit(3),
-        _ => _ = std::hint::black_box(recurse(0)),
+        _ => _ = black_box(recurse(0)),
     }
+}
+
+#[kernel]
+fn nap() {
+    std::thread::sleep(Duration::from_millis(1500));
+}
+
+/// Once the nap ends, the copies behind it run, though the host has given them up.
+fn exit_while_copies_wait() -> Result<(), Error> {
+    let (slow, other) = (Stream::new(device())?, Stream::new(device())?);
+    let mut buffer = Buffer::from_slice(device(), &[8_u32, 9])?;
+    let mut target = PinnedBuffer::filled(device(), 0_u32, 2)?;
+    let mut source = PinnedBuffer::from_slice(device(), &[1_u32, 2])?;
+    nap::launch(Shape::new(1, 1).on(&slow)).detach()?;
+    slow.download(&buffer, &mut target).detach()?;
+    slow.upload(&source, &mut buffer).detach()?;
+    // SAFETY: this way of ruining the device is safe.
+    let result = unsafe { ruin::launch(Shape::new(1, 1).on(&other), 2) }.wait();
+
+    let borrowed: &[u32] = &target;
+    let before = black_box(borrowed).to_vec();
+    std::thread::sleep(Duration::from_millis(2000));
+    assert_eq!(black_box(borrowed), before);
+    source[0] = 5;
+    assert_eq!(*source, [5, 2]);
+    result
 }
 
 /// Runs in a process of its own, as the device stays lost.
@@ -92,6 +120,7 @@ fn lose_the_device() {
                 .prepare()
                 .unwrap()
                 .launch_unchecked(()),
+            "copying" => exit_while_copies_wait(),
             "ptx" => gpu::launch::<u32>("reverse_bits", 1, 1).map(drop),
             number => ruin::launch(Shape::new(1, 1), number.parse::<u8>().unwrap()).wait(),
         }
@@ -133,8 +162,13 @@ fn a_fault_loses_the_device_and_names_its_cause() {
 }
 
 #[test]
-fn a_foreign_trap_loses_the_device() {
-    if has_gpu("a_foreign_trap_loses_the_device") {
-        assert_lost("trap", &device().info().id, &["a trap"]);
-    }
+fn a_borrowed_pinned_buffer_does_not_change_after_the_device_is_lost() {
+    assert_lost("copying", &device().info().id, &["process::exit(3)"]);
+}
+
+#[test]
+#[ignore = "it needs a GPU"]
+fn gpu_only_a_foreign_trap_loses_the_device() {
+    require_gpu();
+    assert_lost("trap", &device().info().id, &["a trap"]);
 }

@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use gpustd::device::{AtomicF32, AtomicF64, Disjoint, Lane, PerBlock, fast, shared};
 use gpustd::host::{Buffer, DeviceBox, Shape};
 use gpustd::{gpu, kernel};
-use gpustd_host_tests::{assert_fails, device, has_gpu};
+use gpustd_host_tests::{assert_fails, device, require_gpu};
 
 #[kernel]
 fn warp_operations(lane: Lane) {
@@ -183,9 +183,9 @@ pub fn reverse_bits(mut output: Disjoint<u32>) {
 }
 
 #[test]
-fn inline_ptx() {
-    if has_gpu("inline_ptx") {
-        let reversed: Vec<u32> = gpu::launch("reverse_bits", 64, 64).unwrap();
-        assert!(reversed.into_iter().eq((0..64).map(u32::reverse_bits)));
-    }
+#[ignore = "it needs a GPU"]
+fn gpu_only_inline_ptx() {
+    require_gpu();
+    let reversed: Vec<u32> = gpu::launch("reverse_bits", 64, 64).unwrap();
+    assert!(reversed.into_iter().eq((0..64).map(u32::reverse_bits)));
 }

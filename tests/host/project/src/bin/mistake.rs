@@ -1,0 +1,6 @@
+#[gpustd::kernel]
+fn nothing() {}
+
+fn main() {
+    let _: u32 = "text";
+}
