@@ -20,12 +20,12 @@ const OPTIMISE: &str = "correlated-propagation,reassociate,\
     loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,simplifycfg";
 
 pub fn run(module: &Module<'_>, machine: &Machine, bodies: &[Value]) {
-    let mut sizes: HashMap<Value, usize> = HashMap::new();
+    let mut callees: HashMap<Value, Callee> = HashMap::new();
     let mut open: Vec<Value> = bodies.to_vec();
     for _ in 0..ROUNDS {
         open.retain(|&body| {
             module.run(SIMPLIFY, Some(machine), Some(body));
-            mark_calls(body, &mut sizes)
+            mark_calls(body, &mut callees)
         });
         if open.is_empty() {
             break;
@@ -41,34 +41,46 @@ pub fn optimise(module: &Module<'_>, machine: &Machine, body: Value) {
     module.run(&format!("{SIMPLIFY},{OPTIMISE}"), Some(machine), Some(body));
 }
 
+/// What is worked out once for a function, however many calls it has.
+#[derive(Clone, Copy)]
+struct Callee {
+    size: usize,
+    is_allowed: bool,
+}
+
+impl Callee {
+    fn new(function: Value) -> Self {
+        let instructions = function.instructions();
+        let is_recursive = instructions
+            .iter()
+            .any(|call| call.direct_callee() == Some(function));
+        Self {
+            size: instructions.len(),
+            is_allowed: !is_recursive
+                && !function.has("noinline")
+                && !symbols::is_runtime(function)
+                && !symbols::is_builtin(function),
+        }
+    }
+}
+
 /// Chooses the calls to inline in this round, the smallest first. Returns whether there are any.
-fn mark_calls(body: Value, sizes: &mut HashMap<Value, usize>) -> bool {
+fn mark_calls(body: Value, callees: &mut HashMap<Value, Callee>) -> bool {
     let returning = returning_blocks(body);
     let mut candidates: Vec<(usize, Value)> = Vec::new();
     for call in analysis::calls_in(body) {
         let Some(callee) = analysis::defined_callee(call) else {
             continue;
         };
-        let size = *sizes
-            .entry(callee)
-            .or_insert_with(|| callee.instructions().len());
+        let Callee { size, is_allowed } =
+            *callees.entry(callee).or_insert_with(|| Callee::new(callee));
         // Even a panic's path takes small callees, so that its arguments are in plain view.
         let is_wanted = if returning.contains(&call.block()) {
             !callee.has("cold")
         } else {
             size < 40 && !callee.has("noreturn")
         };
-        let is_allowed = !callee.has("noinline")
-            && !call.has("noinline")
-            && !call.has("alwaysinline")
-            && !symbols::is_runtime(callee);
-        if is_wanted
-            && is_allowed
-            && !symbols::is_builtin(callee)
-            && !analysis::callers(callee)
-                .iter()
-                .any(|call| call.function() == callee)
-        {
+        if is_wanted && is_allowed && !call.has("noinline") && !call.has("alwaysinline") {
             candidates.push((size, call));
         }
     }
