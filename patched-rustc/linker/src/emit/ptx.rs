@@ -19,7 +19,8 @@ pub fn compile(module: &Module<'_>, options: &Options) -> Result<Vec<u8>, String
     conditions::run(module);
     copies::run(module);
     selection::run(module);
-    Ok(compact(&String::from_utf8_lossy(&machine.emit(module)?)).into_bytes())
+    let text = compact(&String::from_utf8_lossy(&machine.emit(module)?));
+    Ok(gpustd_dialect::rewrite(&text).into_bytes())
 }
 
 fn place_shared_statics(module: &Module<'_>) {

@@ -11,6 +11,11 @@ pub fn run(module: &Module<'_>) {
         .flat_map(Value::instructions)
     {
         match instruction.opcode() {
+            Some(Opcode::LLVMShl | Opcode::LLVMLShr | Opcode::LLVMAShr)
+                if !instruction.operand(1).is_constant() =>
+            {
+                bound_amount(module, instruction)
+            }
             // `sext(shl nsw x, 31)` is selected as a signed multiplication by what is then -2^31.
             Some(Opcode::LLVMShl) if shifts_into_sign(instruction) => {
                 instruction.clear_no_signed_wrap()
@@ -22,6 +27,23 @@ pub fn run(module: &Module<'_>) {
             _ => {}
         }
     }
+}
+
+/// PTX's shifts give zero for a large amount, so NVPTX drops the test in `if n < 64 { x << n } else { 0 }`.
+/// But it cuts `n` to 32 bits first. A mask, which changes no defined shift, keeps it from seeing that form.
+fn bound_amount(module: &Module<'_>, shift: Value) {
+    let ty = shift.ty();
+    let element = if ty.is_vector() { ty.member(0) } else { ty };
+    let bits = element.int_bits().expect("only integers shift");
+    let mut mask = element.constant(i64::from(bits.next_power_of_two()) - 1);
+    if ty.is_vector() {
+        mask = Value::aggregate(ty, &vec![mask; ty.count() as usize]);
+    }
+    let builder = module.builder();
+    let amount = builder
+        .before(shift)
+        .binary(Opcode::LLVMAnd, shift.operand(1), mask);
+    shift.set_operand(1, amount);
 }
 
 fn shifts_into_sign(shift: Value) -> bool {
@@ -107,6 +129,18 @@ mod tests {
         let source =
             "define i64 @f(i32 %x) { %s = shl nsw i32 %x, 31 %w = sext i32 %s to i64 ret i64 %w }";
         assert!(!ptx_after(source, super::run).contains("mul.wide"));
+    }
+
+    #[test]
+    fn a_guarded_shift_keeps_its_guard() {
+        let source = "define i64 @f(i64 %x, i64 %n) {
+              %fits = icmp ult i64 %n, 64
+              %s = shl i64 %x, %n
+              %r = select i1 %fits, i64 %s, i64 0
+              ret i64 %r
+            }";
+        assert!(!ptx_after(source, |_| {}).contains("setp.lt.u64"));
+        assert!(ptx_after(source, super::run).contains("setp.lt.u64"));
     }
 
     #[test]

@@ -1,0 +1,74 @@
+//! One instruction, as LLVM writes it: alone on its line, and with no predicate.
+
+pub struct Instruction<'a> {
+    /// With its modifiers and types, as in `cvt.rn.f32.s16`.
+    pub name: &'a str,
+    /// The destination first. A vector gives one for each element, with its brace.
+    pub operands: Vec<&'a str>,
+}
+
+/// A type such as `s16`.
+#[derive(Clone, Copy, PartialEq)]
+pub struct Type {
+    /// `b`, `s`, `u` or `f`.
+    pub class: char,
+    pub bits: u32,
+}
+
+impl<'a> Instruction<'a> {
+    pub fn parse(line: &'a str) -> Option<Self> {
+        let (name, operands) = line.trim().strip_suffix(';')?.split_once([' ', '\t'])?;
+        let is_alone =
+            name.starts_with(|letter: char| letter.is_ascii_lowercase()) && !operands.contains(';');
+        is_alone.then(|| Self {
+            name,
+            operands: operands.split(',').map(str::trim).collect(),
+        })
+    }
+
+    pub fn operation(&self) -> &'a str {
+        self.name.split('.').next().unwrap_or_default()
+    }
+
+    pub fn has(&self, modifier: &str) -> bool {
+        self.name.split('.').any(|part| part == modifier)
+    }
+
+    /// The type at the end of the name. A conversion's is that of its source.
+    pub fn ty(&self) -> Option<Type> {
+        Type::parse(self.name.rsplit('.').next()?)
+    }
+
+    /// The type that a conversion gives.
+    pub fn result_type(&self) -> Option<Type> {
+        Type::parse(self.name.rsplit('.').nth(1)?)
+    }
+
+    /// This instruction with other operands.
+    pub fn with(&self, operands: &[impl AsRef<str>]) -> String {
+        let operands: Vec<&str> = operands.iter().map(AsRef::as_ref).collect();
+        format!("{} {}", self.name, operands.join(", "))
+    }
+}
+
+impl Type {
+    fn parse(text: &str) -> Option<Self> {
+        let class = text
+            .chars()
+            .next()
+            .filter(|&class| "bsuf".contains(class))?;
+        let bits = text[1..].parse().ok()?;
+        Some(Self { class, bits })
+    }
+}
+
+/// The width of one of LLVM's registers, or of one that a rule made.
+pub fn register_bits(operand: &str) -> Option<u32> {
+    let name = operand.strip_prefix('%')?;
+    match name.trim_end_matches(|letter: char| letter.is_ascii_digit()) {
+        "rs" | "ts" | "hs" => Some(16),
+        "r" | "t" | "h" => Some(32),
+        "rd" | "td" | "hd" => Some(64),
+        _ => None,
+    }
+}

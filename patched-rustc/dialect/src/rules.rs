@@ -1,0 +1,142 @@
+//! The rules. Each gives the instructions that replace one that breaks it.
+
+use crate::function::{Function, ZERO};
+use crate::instruction::{Instruction, Type, register_bits};
+
+type Rule = fn(&Instruction<'_>, &mut Function<'_>) -> Option<Vec<String>>;
+
+pub const RULES: [(&str, Rule); 4] = [
+    ("a source register is wider than its type", cut_sources),
+    ("a conversion gives 8 bits", convert_through_16_bits),
+    ("arithmetic is done in 16 bits", compute_in_32_bits),
+    (
+        "ptxas can see a minimum, maximum or magnitude",
+        hide_extremes,
+    ),
+];
+
+/// A store or a conversion may name a register that is wider than its type, to take the low bits. But
+/// LLVM's registers have no type, so ptxas takes one from the instruction that wrote the register. If
+/// that made a float, ptxas converts its value instead.
+fn cut_sources(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let bits = old
+        .ty()
+        .filter(|_| ["st", "cvt"].contains(&old.operation()))?
+        .bits;
+    // There are no 8-bit registers.
+    let wanted = bits.max(16);
+    let mut lines: Vec<String> = Vec::new();
+    let mut operands: Vec<String> = vec![old.operands[0].to_owned()];
+    for &operand in &old.operands[1..] {
+        let register = operand.trim_matches(['{', '}', ' ']);
+        let may_be_half = function.has_half_floats && register.starts_with("%rs");
+        let cut = match register_bits(register) {
+            Some(has) if has > wanted => format!("cvt.u{wanted}.u{has}"),
+            Some(has) if has > bits && may_be_half => "mov.b16".to_owned(),
+            _ => {
+                operands.push(operand.to_owned());
+                continue;
+            }
+        };
+        let low = function.temporary(wanted);
+        lines.push(format!("{cut} {low}, {register}"));
+        operands.push(operand.replace(register, &low));
+    }
+    (!lines.is_empty()).then(|| [lines, vec![old.with(&operands)]].concat())
+}
+
+/// LLVM relies on `cvt.s8.s32` to extend the sign through its 16-bit register, which nvcc never does.
+fn convert_through_16_bits(
+    old: &Instruction<'_>,
+    function: &mut Function<'_>,
+) -> Option<Vec<String>> {
+    let (to, from) = (old.result_type()?, old.ty()?);
+    let &[result, source] = &old.operands[..] else {
+        return None;
+    };
+    let class = to.class;
+    if old.name != format!("cvt.{class}8.{}{}", from.class, from.bits) {
+        return None;
+    }
+    let (bits, low) = (register_bits(result)?, function.temporary(16));
+    Some(vec![
+        format!("cvt.u16.u{} {low}, {source}", from.bits.max(16)),
+        format!("cvt.{class}{bits}.{class}8 {result}, {low}"),
+    ])
+}
+
+/// A GPU has only 32-bit arithmetic, and ptxas forgets to wrap some 16-bit results: it negates -32768
+/// to +32768. C++ never asks it to, since it computes in `int`. So the extension and the cut are written
+/// out. Addition, comparison and the operations on bits stay, as nvcc has those.
+fn compute_in_32_bits(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let Type { class, .. } = old.ty().filter(|ty| ty.bits == 16 && ty.class != 'f')?;
+    let operation = old.operation();
+    let is_arithmetic = [
+        "neg", "abs", "sub", "mul", "mad", "div", "rem", "min", "max",
+    ]
+    .contains(&operation);
+    if !is_arithmetic && old.name != "shr.s16" {
+        return None;
+    }
+    let mut lines: Vec<String> = Vec::new();
+    let mut sources: Vec<String> = Vec::new();
+    for (index, &source) in old.operands[1..].iter().enumerate() {
+        let is_wide = (operation, index) == ("shr", 1) || old.has("wide") && index == 2;
+        sources.push(if is_wide {
+            source.to_owned()
+        } else {
+            function.temporary(32)
+        });
+        lines.extend(
+            (!is_wide).then(|| format!("cvt.{class}32.{class}16 {}, {source}", sources[index])),
+        );
+    }
+    let (result, sources) = (old.operands[0], sources.join(", "));
+    let low = if ["mul", "mad"].contains(&operation) {
+        ".lo"
+    } else {
+        ""
+    };
+    let mut whole = if old.has("wide") {
+        result.to_owned()
+    } else {
+        function.temporary(32)
+    };
+    lines.push(format!("{operation}{low}.{class}32 {whole}, {sources}"));
+    if old.has("hi") {
+        // LLVM has no use for `mad.hi`, whose addend would belong after the shift.
+        (operation == "mul").then_some(())?;
+        let product = std::mem::replace(&mut whole, function.temporary(32));
+        lines.push(format!("shr.u32 {whole}, {product}, 16"));
+    }
+    lines.extend((!old.has("wide")).then(|| format!("cvt.u16.u32 {result}, {whole}")));
+    Some(lines)
+}
+
+/// ptxas merges a minimum or maximum with the next, and then loses a negated operand or a NaN. It also
+/// takes a magnitude to be positive, which that of the least integer is not. It finds these operations
+/// in comparisons and selections too. So each result is mixed with a zero that ptxas cannot see.
+fn hide_extremes(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let Type { class, bits } = old.ty()?;
+    // ptxas has nothing to merge 64-bit integers into.
+    let has_instruction = class == 'f' || bits < 64;
+    let is_extreme = match (old.operation(), &old.operands[..]) {
+        ("abs", _) => class == 's',
+        ("min" | "max", _) => has_instruction,
+        ("selp", &[_, then, otherwise, predicate]) => {
+            let is_compared = |value: &str| function.orders(predicate, value);
+            has_instruction && (is_compared(then) || is_compared(otherwise))
+        }
+        _ => false,
+    };
+    let result = old.operands[0];
+    if !is_extreme || Function::is_hidden(result) {
+        return None;
+    }
+    let (hidden, zero) = (function.hidden(bits), function.temporary(bits));
+    Some(vec![
+        old.with(&[&[hidden.as_str()], &old.operands[1..]].concat()),
+        format!("ld.const.b{bits} {zero}, [{ZERO}]"),
+        format!("xor.b{bits} {result}, {hidden}, {zero}"),
+    ])
+}

@@ -1,0 +1,91 @@
+use crate::{check, rewrite};
+
+fn module(code: &str) -> String {
+    let lines: String = code
+        .split("; ")
+        .map(|line| format!("\t{line};\n"))
+        .collect();
+    format!(".address_size 64\n.func f()\n{{\n{lines}}}\n.func g()\n{{\n\tret;\n}}\n")
+}
+
+/// The instructions that replace `code`, which must break a rule where they do not.
+fn plain(code: &str) -> String {
+    assert_eq!(check(&module(code)).len(), 1, "{code}");
+    let text = rewrite(&module(code));
+    assert_eq!((check(&text), &rewrite(&text)), (Vec::new(), &text));
+    let lines = text.lines().filter_map(|line| line.strip_prefix('\t'));
+    let lines = lines.filter(|line| !line.starts_with('.') && *line != "ret;");
+    lines.collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_narrow_store_or_conversion_reads_a_narrow_register() {
+    assert_eq!(
+        plain("st.b8 [%rd1+2], %rd2"),
+        "cvt.u16.u64 %ts0, %rd2; st.b8 [%rd1+2], %ts0;"
+    );
+    assert_eq!(
+        plain("st.global.v2.b32 [%rd1], {%r1, %rd2}"),
+        "cvt.u32.u64 %t0, %rd2; st.global.v2.b32 [%rd1], {%r1, %t0};"
+    );
+    assert_eq!(
+        plain("cvt.s32.s8 %r2, %r1"),
+        "cvt.u16.u32 %ts0, %r1; cvt.s32.s8 %r2, %ts0;"
+    );
+    assert!(
+        plain("add.rn.f16 %rs1, %rs2, %rs3; st.b8 [%rd1], %rs1").contains("mov.b16 %ts0, %rs1")
+    );
+}
+
+#[test]
+fn a_byte_is_extended_by_a_conversion_of_its_own() {
+    assert_eq!(
+        plain("cvt.s8.s32 %rs1, %r1"),
+        "cvt.u16.u32 %ts0, %r1; cvt.s16.s8 %rs1, %ts0;"
+    );
+}
+
+#[test]
+fn short_arithmetic_is_extended_and_cut() {
+    assert_eq!(
+        plain("neg.s16 %rs2, %rs1"),
+        "cvt.s32.s16 %t0, %rs1; neg.s32 %t1, %t0; cvt.u16.u32 %rs2, %t1;"
+    );
+    assert_eq!(
+        plain("mul.hi.u16 %rs2, %rs1, -3"),
+        "cvt.u32.u16 %t0, %rs1; cvt.u32.u16 %t1, -3; mul.lo.u32 %t2, %t0, %t1; \
+         shr.u32 %t3, %t2, 16; cvt.u16.u32 %rs2, %t3;"
+    );
+    assert!(plain("mul.wide.s16 %r1, %rs1, %rs2").ends_with("mul.lo.s32 %r1, %t0, %t1;"));
+    assert!(plain("shr.s16 %rs2, %rs1, %r1").contains("shr.s32 %t1, %t0, %r1;"));
+}
+
+#[test]
+fn extremes_are_hidden_however_they_are_written() {
+    assert_eq!(
+        plain("min.f32 %r2, %r1, 0f3F800000"),
+        "min.f32 %h0, %r1, 0f3F800000; ld.const.b32 %t0, [__gpustd_zero]; xor.b32 %r2, %h0, %t0;"
+    );
+    for code in [
+        "abs.s64 %rd2, %rd1",
+        "max.s16 %rs3, %rs1, %rs2",
+        "setp.lt.s32 %p1, %r1, 7; selp.b32 %r2, 7, %r1, %p1",
+    ] {
+        assert!(plain(code).contains("xor.b"), "{code}");
+    }
+    assert_eq!(
+        rewrite(&module("abs.s32 %r1, %r2"))
+            .matches(".const .align 8")
+            .count(),
+        1
+    );
+}
+
+#[test]
+fn plain_code_is_left_as_it_is() {
+    let text = module(
+        "st.b8 [%rd1], %rs1; st.b32 [%rd1], 7; add.s16 %rs1, %rs1, 1; min.u64 %rd1, %rd2, %rd3; \
+         abs.f32 %r1, %r2; setp.lt.s32 %p1, %r1, 7; selp.b32 %r2, 7, %r3, %p1; cvt.u16.u64 %rs1, %rd1",
+    );
+    assert_eq!((check(&text), rewrite(&text)), (Vec::new(), text));
+}
