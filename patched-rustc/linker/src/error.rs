@@ -28,8 +28,18 @@ pub enum Error {
     Unsupported { place: String, construct: String },
     #[error("the program {0}")]
     Image(gpustd_image::Error),
-    #[error("internal error, please report it: {0}")]
+    #[error("internal error: {0}")]
     Internal(String),
+    #[error(
+        "crashed{place}: {cause}\nThis is a fault of gpustd. Please report it with {}, which holds the \
+         program's compiled code. Meanwhile, another opt-level or #[inline(never)] may avoid it.",
+        report.display()
+    )]
+    Crash {
+        place: String,
+        cause: String,
+        report: PathBuf,
+    },
 }
 
 impl Error {

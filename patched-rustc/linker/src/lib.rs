@@ -4,9 +4,10 @@
 //! lowered. The module is then split into parts, each of which is compiled for the GPU and for the
 //! cpu device, in parallel and through a cache.
 //!
-//! It depends on the LLVM of the Rust toolchain, the image format and the protocol crate.
+//! It depends on the LLVM of the Rust toolchain, the PTX dialect, the image format and the protocol crate.
 
 mod analysis;
+pub mod crash;
 mod emit;
 mod error;
 mod inputs;

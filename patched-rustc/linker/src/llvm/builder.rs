@@ -22,6 +22,7 @@ impl<'c> Builder<'c> {
 
     /// In a function with line information a call needs a position, if only line 0.
     fn locate(&self, function: Value, mut location: LLVMMetadataRef) {
+        super::whereabouts::touch(function);
         unsafe {
             let scope = LLVMGetSubprogram(function.0);
             if location.is_null() && !scope.is_null() {

@@ -20,6 +20,7 @@ impl Value {
     }
 
     pub fn blocks(self) -> Vec<Block> {
+        super::whereabouts::touch(self);
         collect(
             unsafe { LLVMGetFirstBasicBlock(self.0) },
             LLVMGetNextBasicBlock,

@@ -19,14 +19,10 @@ const HOST: (&CStr, &CStr, &CStr) = (c"x86_64-unknown-linux-gnu", c"x86-64", c""
 #[cfg(target_arch = "aarch64")]
 const HOST: (&CStr, &CStr, &CStr) = (c"aarch64-unknown-linux-gnu", c"generic", c"");
 
-/// LLVM cannot go on after such an error, nor unwind out of it.
+/// LLVM cannot go on after such an error, nor unwind out of it, so this aborts, as a crash.
 extern "C" fn fatal(reason: *const c_char) {
     let reason = unsafe { CStr::from_ptr(reason) }.to_string_lossy();
-    eprintln!(
-        "gpustd-link: {}",
-        crate::Error::unsupported_by_llvm(&reason)
-    );
-    std::process::exit(1);
+    panic!("LLVM: {reason}");
 }
 
 /// Sets up LLVM's process-wide state.

@@ -18,6 +18,7 @@ mod machine;
 mod module;
 mod types;
 mod value;
+mod whereabouts;
 
 use std::ffi::{CStr, CString, c_char};
 
@@ -33,6 +34,7 @@ pub use machine::{Machine, initialise};
 pub use module::Module;
 pub use types::{Layout, Type};
 pub use value::Value;
+pub use whereabouts::{name_passes_in_crashes, with_last_function};
 
 const UNNAMED: *const c_char = c"".as_ptr();
 

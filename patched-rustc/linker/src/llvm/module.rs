@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::mem::ManuallyDrop;
 use std::ptr::null_mut;
 
-use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyModule};
+use llvm_sys::analysis::{LLVMVerifierFailureAction, LLVMVerifyFunction, LLVMVerifyModule};
 use llvm_sys::bit_reader::{LLVMGetBitcodeModuleInContext2, LLVMParseBitcodeInContext2};
 use llvm_sys::bit_writer::LLVMWriteBitcodeToMemoryBuffer;
 use llvm_sys::core::*;
@@ -117,7 +117,19 @@ impl<'c> Module<'c> {
             )
         };
         let message = unsafe { take_message(message) };
-        if failed != 0 { Err(message) } else { Ok(()) }
+        if failed == 0 {
+            return Ok(());
+        }
+        let is_broken = |function: &Value| unsafe {
+            LLVMVerifyFunction(
+                function.0,
+                LLVMVerifierFailureAction::LLVMReturnStatusAction,
+            ) != 0
+        };
+        Err(match self.definitions().into_iter().find(is_broken) {
+            Some(function) => format!("{message}In function: {}", function.name()),
+            None => message,
+        })
     }
 
     /// Runs a pipeline in the syntax of `opt -passes`, on the whole module or on one function.
