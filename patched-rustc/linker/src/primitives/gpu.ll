@@ -116,23 +116,26 @@ define void @__gpustd_call_on(ptr %context, i32 %stack, ptr %entry, ptr %argumen
 ; Copies the hardware stack, this frame included, to %saved, runs the call from %top, and copies it
 ; back. While the stack is away this function must keep its few values in registers. The copies are
 ; calls so that ptxas cannot move this frame's own loads and stores across them.
+;
+; ptxas takes `stacksave` for a value that it may read again at any time, even after `stackrestore`.
+; So the pointer to go back to is the one that the copier returns, of which ptxas knows nothing.
 define void @__gpustd_call_with_room(ptr %context, i32 %stack, ptr %entry, ptr %argument, ptr %saved, i64 %top) noinline {
-  %bottom = call i32 asm sideeffect "stacksave.u32 $0;", "=r,~{memory}"()
+  %pointer = call i32 asm sideeffect "stacksave.u32 $0;", "=r,~{memory}"()
   %end = trunc i64 %top to i32
   %copy = load volatile ptr, ptr @__gpustd_call_stack_copier
-  call void %copy(i32 %bottom, i32 %end, ptr %saved, i32 0)
+  %bottom = call i32 %copy(i32 %pointer, i32 %end, ptr %saved, i32 0)
   call void asm sideeffect "stackrestore.u32 $0;", "r,~{memory}"(i32 %end)
   call i32 %entry(ptr %context, i32 %stack, ptr %argument)
   call void asm sideeffect "stackrestore.u32 $0;", "r,~{memory}"(i32 %bottom)
   %again = load volatile ptr, ptr @__gpustd_call_stack_copier
-  call void %again(i32 %bottom, i32 %end, ptr %saved, i32 1)
+  call i32 %again(i32 %bottom, i32 %end, ptr %saved, i32 1)
   ret void
 }
 
 ; Called by address, because ptxas inlines what it can see.
 @__gpustd_call_stack_copier = internal global ptr @__gpustd_copy_call_stack
 
-define void @__gpustd_copy_call_stack(i32 %bottom, i32 %top, ptr %saved, i32 %restore) noinline {
+define i32 @__gpustd_copy_call_stack(i32 %bottom, i32 %top, ptr %saved, i32 %restore) noinline {
 start:
   %restoring = icmp ne i32 %restore, 0
   %bytes = sub i32 %top, %bottom
@@ -161,5 +164,5 @@ in:
   %i.more = icmp ult i64 %i.next, %length
   br i1 %i.more, label %in, label %done
 done:
-  ret void
+  ret i32 %bottom
 }
