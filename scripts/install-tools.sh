@@ -8,6 +8,7 @@ source "$(dirname "$0")/lib/common.sh"
 declare -A binaries=(
     [gpustd-driver]=gpustd-rustc
     [gpustd-linker]=gpustd-link
+    [gpustd-assembler]=gpustd-assemble
     [gpustd-launcher]=gpustd-run
     [gpustd-cargo]=cargo-gpustd
 )

@@ -1,10 +1,10 @@
 //! Sets cargo up to build for the GPU, by its command line and environment alone.
 
 use std::ffi::OsString;
-use std::io;
 use std::process::Command;
+use std::{env, io};
 
-use gpustd_driver::{Home, TARGET, Tool};
+use gpustd_driver::{ARCH_VARIABLE, Home, PTXAS_VARIABLE, TARGET, Tool};
 
 use crate::Error;
 
@@ -38,6 +38,17 @@ pub fn for_gpu(home: &Home, verb: &str, args: &[OsString]) -> Result<Command, Er
         command.env(format!("{language}_{TARGET}"), home.c_compiler());
     }
     Ok(command)
+}
+
+/// Tells the driver what `--arch` asked for, if anything.
+pub fn add_machine_code(cargo: &mut Command, home: &Home, archs: &[OsString]) {
+    if !archs.is_empty() {
+        cargo.env(ARCH_VARIABLE, archs.join(",".as_ref()));
+    }
+    // cargo runs the driver in other folders, where a relative path would lead elsewhere.
+    if env::var_os(PTXAS_VARIABLE).is_some() {
+        cargo.env(PTXAS_VARIABLE, home.ptxas());
+    }
 }
 
 /// The error for a toolchain program that could not be started.

@@ -71,9 +71,14 @@ fn rust(home: &Home) -> Finding {
 }
 
 fn tools(home: &Home) -> Finding {
-    let mut programs = ["gpustd-rustc", "gpustd-link", "gpustd-run"]
-        .map(|name| home.program(name))
-        .into_iter();
+    let mut programs = [
+        "gpustd-rustc",
+        "gpustd-link",
+        "gpustd-assemble",
+        "gpustd-run",
+    ]
+    .map(|name| home.program(name))
+    .into_iter();
     match programs.find(|path| !path.is_file()) {
         Some(path) => Err(format!("{} is missing\n{REINSTALL}", path.display())),
         None => Ok(home.root().display().to_string()),

@@ -23,10 +23,15 @@ use request::{Request, Verb};
 pub fn run(args: Vec<OsString>) -> Result<ExitCode, Error> {
     let request = Request::parse(args)?;
     let home = Home::of_this_program()?;
+    let for_gpu = |verb| -> Result<_, Error> {
+        let mut command = cargo::for_gpu(&home, verb, &request.args)?;
+        cargo::add_machine_code(&mut command, &home, &request.archs);
+        Ok(command)
+    };
     let mut command = match request.verb {
-        Verb::Cargo(verb) => cargo::for_gpu(&home, verb, &request.args)?,
+        Verb::Cargo(verb) => for_gpu(verb)?,
         Verb::Clippy => clippy::command(&home, &request.args)?,
-        Verb::Standalone => return standalone::build(&home, &request.args),
+        Verb::Standalone => return standalone::build(&home, for_gpu("build")?),
         Verb::New => return new::create(&home, &request.args),
         Verb::Doctor => return Ok(doctor::examine(&home)),
         Verb::Print(text) => {

@@ -21,6 +21,9 @@ Commands:
 Options of build:
   --standalone  Also write PROFILE/NAME, one executable to copy to a machine with a GPU
 
+Options of build, run and test:
+  --arch sm_NN  Add machine code for this kind of GPU; repeat it for several [default: $GPUSTD_ARCH]
+
 Options of run and test:
   --device cuda|cuda:N|cpu  Where to run [default: a GPU if there is one, else the CPU]
 
@@ -42,6 +45,8 @@ pub enum Verb {
 pub struct Request {
     pub verb: Verb,
     pub device: Option<OsString>,
+    /// The kinds of GPU to add machine code for.
+    pub archs: Vec<OsString>,
     pub args: Vec<OsString>,
 }
 
@@ -52,21 +57,28 @@ impl Request {
         words.next_if(|word| word == "gpustd");
         let mut verb = parse_verb(&words.next().unwrap_or("help".into()).to_string_lossy())?;
 
-        let (mut device, mut args) = (None, Vec::new());
+        let (mut device, mut archs, mut args) = (None, Vec::new(), Vec::new());
         while let Some(word) = words.next_if(|word| word != "--") {
             let text = word.to_string_lossy();
+            let mut value = |attached: Option<&str>, complaint| {
+                attached
+                    .map(OsString::from)
+                    .or_else(|| words.next_if(|word| word != "--"))
+                    .filter(|value| !value.is_empty())
+                    .ok_or_else(|| usage(complaint))
+            };
             match text
                 .split_once('=')
                 .map_or((&*text, None), |(name, value)| (name, Some(value)))
             {
-                ("--device", value) => {
-                    let value = value
-                        .map(OsString::from)
-                        .or_else(|| words.next_if(|word| word != "--"));
-                    device = Some(
-                        value
-                            .ok_or_else(|| usage("--device needs a value: cuda, cuda:N or cpu"))?,
-                    );
+                ("--device", attached) => {
+                    device = Some(value(
+                        attached,
+                        "--device needs a value: cuda, cuda:N or cpu",
+                    )?);
+                }
+                ("--arch", attached) => {
+                    archs.push(value(attached, "--arch needs a value, such as sm_90")?);
                 }
                 ("--standalone", None) => match verb {
                     Verb::Cargo("build") | Verb::Standalone => verb = Verb::Standalone,
@@ -85,6 +97,13 @@ impl Request {
                 "--device is for run and test; one image serves every device",
             ));
         }
+        let links = matches!(
+            verb,
+            Verb::Cargo("build" | "run" | "test") | Verb::Standalone
+        );
+        if !archs.is_empty() && !links {
+            return Err(usage("--arch is for build, run and test"));
+        }
         match verb {
             Verb::New | Verb::Doctor
                 if args.iter().any(|word| word == "--help" || word == "-h") =>
@@ -92,11 +111,17 @@ impl Request {
                 Ok(Self {
                     verb: Verb::Print(HELP),
                     device,
+                    archs,
                     args,
                 })
             }
             Verb::Doctor if !args.is_empty() => Err(usage("doctor takes no arguments")),
-            _ => Ok(Self { verb, device, args }),
+            _ => Ok(Self {
+                verb,
+                device,
+                archs,
+                args,
+            }),
         }
     }
 }
@@ -154,6 +179,8 @@ mod tests {
                 "build --target wasm32-unknown-unknown",
                 "leave out --target",
             ),
+            ("build --arch", "such as sm_90"),
+            ("check --arch sm_90", "for build, run and test"),
             ("run --standalone", "is for build"),
             ("doctor now", "no arguments"),
             ("biuld", "`biuld` is not a command"),

@@ -1,6 +1,5 @@
 //! `cargo gpustd build --standalone`: beside each `NAME.gpu`, an executable `NAME` that holds it.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::{Command, ExitCode, Stdio};
 
@@ -10,8 +9,8 @@ use serde_json::Value;
 use crate::request::usage;
 use crate::{Error, cargo};
 
-pub fn build(home: &Home, args: &[OsString]) -> Result<ExitCode, Error> {
-    let mut build = cargo::for_gpu(home, "build", args)?;
+/// `build` is the cargo command that makes the images.
+pub fn build(home: &Home, mut build: Command) -> Result<ExitCode, Error> {
     build
         .arg("--message-format=json-render-diagnostics")
         .stderr(Stdio::inherit());

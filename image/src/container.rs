@@ -4,18 +4,20 @@ use std::io::Read;
 
 use gpustd_hostcall_protocol::VERSION as PROTOCOL_VERSION;
 
-use crate::{Error, Image, Manifest};
+use crate::{Arch, Error, Image, MachineCode, Manifest, Pointer, Release, Segment, Statics};
 
 /// The first bytes of every image.
 pub const MAGIC: [u8; 8] = *b"\x7fGPUSTD\n";
 
 /// The version that this crate writes.
-pub const FORMAT_VERSION: u32 = 1;
+pub const FORMAT_VERSION: u32 = 2;
 
 /// The most that an image's sections may hold together, uncompressed.
 pub const MAX_CONTENT_BYTES: u64 = 2 << 30;
 
 const HEADER_BYTES: usize = 36;
+
+const MISSING: Error = Error::Damaged("a section is missing");
 
 /// Takes a little-endian field, or a section, from the front of a slice.
 struct Reader<'a>(&'a [u8]);
@@ -27,6 +29,19 @@ impl<'a> Reader<'a> {
         Some(*field)
     }
 
+    fn number(&mut self) -> Result<u64, Error> {
+        self.field().map(u64::from_le_bytes).ok_or(MISSING)
+    }
+
+    fn small_number(&mut self) -> Result<u32, Error> {
+        self.field().map(u32::from_le_bytes).ok_or(MISSING)
+    }
+
+    /// A count, then that many items. Each takes some bytes, so a false count soon runs out of them.
+    fn list<T>(&mut self, item: impl Fn(&mut Self) -> Result<T, Error>) -> Result<Vec<T>, Error> {
+        (0..self.number()?).map(|_| item(self)).collect()
+    }
+
     fn section(&mut self) -> Result<&'a [u8], Error> {
         let length = self
             .field()
@@ -34,7 +49,88 @@ impl<'a> Reader<'a> {
             .and_then(|length| usize::try_from(length).ok());
         length
             .and_then(|length| self.0.split_off(..length))
-            .ok_or(Error::Damaged("a section is missing"))
+            .ok_or(MISSING)
+    }
+
+    fn statics(&mut self) -> Result<Statics, Error> {
+        let statics = Statics {
+            address_count: self.small_number()?,
+            segments: self.list(|reader| {
+                Ok(Segment {
+                    holder: reader.small_number()?,
+                    align: reader.small_number()?,
+                    offset: reader.number()?,
+                    bytes: reader.section()?.to_vec(),
+                    pointers: reader.list(|reader| {
+                        Ok(Pointer {
+                            offset: reader.number()?,
+                            target: reader.small_number()?,
+                        })
+                    })?,
+                })
+            })?,
+        };
+        if statics.is_consistent() {
+            Ok(statics)
+        } else {
+            Err(Error::Damaged("its statics cannot be read"))
+        }
+    }
+
+    fn machine_code(&mut self) -> Result<MachineCode, Error> {
+        Ok(MachineCode {
+            arch: Arch(self.small_number()?),
+            assembler: Release {
+                major: self.small_number()?,
+                minor: self.small_number()?,
+            },
+            cubin: self.section()?.to_vec(),
+        })
+    }
+}
+
+/// Writes what [`Reader`] reads.
+#[derive(Default)]
+struct Writer(Vec<u8>);
+
+impl Writer {
+    fn number(&mut self, number: u64) {
+        self.0.extend(number.to_le_bytes());
+    }
+
+    fn small_number(&mut self, number: u32) {
+        self.0.extend(number.to_le_bytes());
+    }
+
+    fn list<T>(&mut self, items: &[T], write: impl Fn(&mut Self, &T)) {
+        self.number(items.len() as u64);
+        items.iter().for_each(|item| write(self, item));
+    }
+
+    fn section(&mut self, bytes: &[u8]) {
+        self.number(bytes.len() as u64);
+        self.0.extend(bytes);
+    }
+
+    fn statics(&mut self, statics: &Statics) {
+        self.small_number(statics.address_count);
+        self.list(&statics.segments, |writer, segment| {
+            writer.small_number(segment.holder);
+            writer.small_number(segment.align);
+            writer.number(segment.offset);
+            writer.section(&segment.bytes);
+            writer.list(&segment.pointers, |writer, pointer| {
+                writer.number(pointer.offset);
+                writer.small_number(pointer.target);
+            });
+        });
+    }
+
+    fn machine_code(&mut self, code: &MachineCode) {
+        self.small_number(code.arch.0);
+        self.small_number(code.assembler.major);
+        self.small_number(code.assembler.minor);
+        self.section(&code.cubin);
     }
 }
 
@@ -70,16 +166,15 @@ fn checksum(header: &[u8], stored: &[u8]) -> u32 {
 impl Image {
     /// The image as a file.
     pub fn encode(&self) -> Result<Vec<u8>, Error> {
-        let manifest = self.manifest.encode();
-        let sections = [&manifest[..]]
-            .into_iter()
-            .chain(self.ptx.iter().map(String::as_bytes))
-            .chain([&self.cpu_object[..]]);
-        let mut content: Vec<u8> = Vec::new();
-        for section in sections {
-            content.extend((section.len() as u64).to_le_bytes());
-            content.extend(section);
+        let mut writer = Writer::default();
+        writer.section(&self.manifest.encode());
+        for text in &self.ptx {
+            writer.section(text.as_bytes());
         }
+        writer.section(&self.cpu_object);
+        writer.statics(&self.statics);
+        writer.list(&self.machine_code, Writer::machine_code);
+        let content = writer.0;
         if content.len() as u64 > MAX_CONTENT_BYTES {
             return Err(Error::TooLarge);
         }
@@ -129,10 +224,10 @@ impl Image {
         zstd::Decoder::with_buffer(stored)
             .and_then(|decoder| decoder.take(header.content_bytes).read_to_end(&mut content))
             .map_err(|_| Error::Damaged("it does not decompress"))?;
-        Self::from_sections(Reader(&content))
+        Self::from_sections(Reader(&content), header.format)
     }
 
-    fn from_sections(mut reader: Reader<'_>) -> Result<Self, Error> {
+    fn from_sections(mut reader: Reader<'_>, format: u32) -> Result<Self, Error> {
         let manifest = Manifest::decode(reader.section()?)?;
         let mut text = || match str::from_utf8(reader.section()?) {
             Ok(text) if !text.contains('\0') => Ok(text.to_owned()),
@@ -143,10 +238,16 @@ impl Image {
             .iter()
             .map(|_| text())
             .collect::<Result<Vec<String>, Error>>()?;
-        Ok(Self {
+        let mut image = Self {
             manifest,
             ptx,
             cpu_object: reader.section()?.to_vec(),
-        })
+            ..Self::default()
+        };
+        if format >= 2 {
+            image.statics = reader.statics()?;
+            image.machine_code = reader.list(Reader::machine_code)?;
+        }
+        Ok(image)
     }
 }

@@ -1,15 +1,21 @@
 //! The `.gpu` file format: what the linker writes and the launcher reads.
 //!
-//! It depends on the protocol crate for its version, and knows nothing of LLVM or CUDA.
+//! It depends on the protocol crate for its version, and calls neither LLVM nor CUDA.
 //! `docs/formats.md` describes the bytes.
 
 mod container;
 mod error;
+mod machine_code;
 mod manifest;
+mod registers;
+mod statics;
 
 pub use container::{FORMAT_VERSION, MAGIC, MAX_CONTENT_BYTES};
 pub use error::Error;
+pub use machine_code::{Arch, MachineCode, Release};
 pub use manifest::{CpuCode, Kernel, Manifest, Parameter, Part};
+pub use registers::Usage;
+pub use statics::{ADDRESSES_SYMBOL, Pointer, Segment, Statics};
 
 /// A program, or a set of kernels, for every device.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -19,4 +25,8 @@ pub struct Image {
     pub ptx: Vec<String>,
     /// A shared object for the cpu device. It is empty if the manifest has no [`CpuCode`].
     pub cpu_object: Vec<u8>,
+    /// The contents of large statics, for both devices. Format 1 has none.
+    pub statics: Statics,
+    /// The PTX, assembled in advance for some kinds of GPU. Format 1 has none.
+    pub machine_code: Vec<MachineCode>,
 }

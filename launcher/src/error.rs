@@ -2,7 +2,9 @@
 
 use std::io;
 
-use crate::Size;
+use gpustd_image::Arch;
+
+use crate::{CodeChoice, Size};
 
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
@@ -30,6 +32,14 @@ pub enum Error {
     GpuFull { what: String, option: &'static str },
     #[error("the driver could not assemble the image: {log}")]
     Assembly { log: String },
+    #[error(
+        "machine code was asked for, but {reason}; build with --arch {gpu} or GPUSTD_ARCH={gpu}, or allow PTX with GPUSTD_CODE=auto"
+    )]
+    NoMachineCode { gpu: Arch, reason: String },
+    #[error(
+        "the code `{0}` was asked for, and only a GPU runs that; choose a GPU, or use GPUSTD_CODE=auto"
+    )]
+    CodeOnCpu(CodeChoice),
     #[error("the driver failed to {action}: {reason}; check nvidia-smi")]
     Driver {
         action: &'static str,

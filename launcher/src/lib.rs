@@ -7,6 +7,7 @@
 //! time. It is not a public interface.
 
 mod choice;
+mod code;
 mod cpu;
 mod cuda;
 mod error;
@@ -17,7 +18,8 @@ mod session;
 mod size;
 
 pub use choice::DeviceChoice;
-pub use cuda::{GpuInfo, gpus, kernel_registers};
+pub use code::CodeChoice;
+pub use cuda::{GpuInfo, Inspection, gpus, inspect};
 pub use error::{Error, Failure};
 pub use plan::Plan;
 pub use plan::Settings;

@@ -5,7 +5,7 @@ use gpustd_hostcall_protocol::abi::{
     Boot, Extent, MAX_LANE_STACKS, MAX_STACK_BYTES, MAX_THREADS, STACK_OFFSET,
 };
 
-use crate::{Error, Size};
+use crate::{CodeChoice, Error, Size};
 
 /// The alignment of the heap.
 pub(crate) const HEAP_ALIGN: u64 = 2 << 20;
@@ -20,6 +20,7 @@ pub struct Settings {
     pub thread_stack_size: Option<Size>,
     pub lane_stack_size: Option<Size>,
     pub max_threads: Option<u32>,
+    pub code: CodeChoice,
     /// Lists hostcalls on standard error.
     pub trace: bool,
 }

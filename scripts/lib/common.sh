@@ -7,7 +7,7 @@ home=$(realpath -m -- "${GPUSTD_HOME:-$HOME/.gpustd}")
 target_dir=$(realpath -m -- "${CARGO_TARGET_DIR:-$checkout/target}")
 target=nvptx64-nvidia-cuda-std
 rust_version=$(sed -n 's/^channel = "\(.*\)"$/\1/p' "$checkout/rust-toolchain.toml")
-programs=(cargo-gpustd gpustd-rustc gpustd-link gpustd-run)
+programs=(cargo-gpustd gpustd-rustc gpustd-link gpustd-assemble gpustd-run)
 export GPUSTD_HOME=$home
 
 note() {

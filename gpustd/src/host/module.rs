@@ -121,6 +121,7 @@ fn settings(device: Device, manifest: &Manifest) -> Result<Settings> {
         thread_stack_size: variable("GPUSTD_THREAD_STACK_SIZE")?,
         lane_stack_size: variable("GPUSTD_LANE_STACK_SIZE")?,
         max_threads: variable("GPUSTD_MAX_THREADS")?,
+        code: variable("GPUSTD_CODE")?.unwrap_or_default(),
         trace: env::var("GPUSTD_TRACE")
             .is_ok_and(|text| !["", "0", "false", "no", "off"].contains(&text.as_str())),
         ..Settings::default()

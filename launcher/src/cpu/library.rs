@@ -4,9 +4,10 @@ use std::ffi::c_void;
 use std::fs::File;
 use std::io::{self, Write};
 use std::os::fd::{AsRawFd, FromRawFd};
+use std::{ptr, slice};
 
 use gpustd_hostcall_protocol::abi::CPU_ENTRY_PREFIX;
-use gpustd_image::Image;
+use gpustd_image::{ADDRESSES_SYMBOL, Image, Statics};
 use libloading::os::unix::{Library as Handle, RTLD_GLOBAL, RTLD_NOW};
 
 use crate::Error;
@@ -52,10 +53,27 @@ impl Library {
                 RTLD_NOW,
             )
         };
-        Ok(Self {
+        let library = Self {
             handle: handle.map_err(describe)?,
             _file: file,
-        })
+        };
+        if !image.statics.segments.is_empty() {
+            library.write_statics(&image.statics)?;
+        }
+        Ok(library)
+    }
+
+    fn write_statics(&self, statics: &Statics) -> Result<(), Error> {
+        let table = self.global(ADDRESSES_SYMBOL)?;
+        // SAFETY: the linker made the table this long and the statics writable, and nothing runs yet.
+        unsafe {
+            let table = slice::from_raw_parts(table.cast(), statics.address_count as usize);
+            for (address, bytes) in statics.writes(table) {
+                ptr::with_exposed_provenance_mut::<u8>(address as usize)
+                    .copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            }
+        }
+        Ok(())
     }
 
     pub fn entry(&self, symbol: &str) -> Result<Entry, Error> {

@@ -16,7 +16,7 @@ use super::primitives::{self, CALL_STACK_BYTES, Lane, STACK_BYTES};
 use crate::mapping::Mapping;
 use crate::plan::{Capacity, Plan};
 use crate::session::Loaded;
-use crate::{Error, Failure, Settings};
+use crate::{CodeChoice, Error, Failure, Settings};
 
 /// About as many as on a large GPU.
 const THREADS: u32 = 4096;
@@ -46,6 +46,9 @@ pub(crate) struct Program {
 
 impl Program {
     pub fn load(image: &Image, settings: &Settings) -> Result<Self, Error> {
+        if settings.code != CodeChoice::Auto {
+            return Err(Error::CodeOnCpu(settings.code));
+        }
         let library = Library::load(image)?;
         let kernels: Vec<Entry> = image
             .manifest

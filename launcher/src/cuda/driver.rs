@@ -35,6 +35,15 @@ pub(super) fn initialise() -> Result<(), Error> {
     }
 }
 
+/// The major number of the newest CUDA that the driver supports. The driver is initialised.
+pub(super) fn cuda_major() -> Result<u32, Error> {
+    // SAFETY: the driver is present.
+    let version = get("name its version", |version| unsafe {
+        sys::cuDriverGetVersion(version)
+    })?;
+    Ok(version as u32 / 1000)
+}
+
 pub(crate) fn describe(result: CUresult) -> String {
     let mut text: *const c_char = ptr::null();
     // SAFETY: the driver returns a static string, or leaves the pointer null.

@@ -1,6 +1,7 @@
 //! An image on a GPU.
 
 use std::ffi::c_void;
+use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 use std::{ptr, thread};
@@ -84,12 +85,15 @@ impl Program {
                 Ok((region, pools, Transfers::new(context)?))
             });
             (
-                Module::load(context, image),
+                super::load::load(context, image, settings.code),
                 resources.join().expect("allocating does not panic"),
             )
         });
-        let ((region, (worker_streams, launch_streams, spare_streams), transfers), module) =
+        let ((region, (worker_streams, launch_streams, spare_streams), transfers), (module, code)) =
             (resources?, module?);
+        if settings.trace {
+            let _ = writeln!(std::io::stderr(), "gpustd: running {code}");
+        }
         context.reserve_stacks(2 * module.excess as usize)?;
 
         let (init, worker) = (
@@ -142,6 +146,7 @@ impl Program {
             )
         };
         let boot = plan.boot(arena.address, device_region, 0);
+        module.write_statics(&image.statics)?;
         module.write_global(abi::BOOT_SYMBOL, &boot)?;
         {
             const ACTION: &str = "start the runtime";

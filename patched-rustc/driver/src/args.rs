@@ -51,6 +51,25 @@ impl Args {
         })
     }
 
+    /// Removes every `--name value` and `--name=value`, and returns the values.
+    pub fn take_all(&mut self, name: &'static str) -> Result<Vec<OsString>, Error> {
+        let mut values = Vec::new();
+        let mut rest = std::mem::take(&mut self.0).into_iter();
+        while let Some(word) = rest.next() {
+            let value = match word.to_str().and_then(|word| word.strip_prefix(name)) {
+                Some("") => rest.next(),
+                Some(attached) if attached.starts_with('=') => Some(attached[1..].into()),
+                _ => {
+                    self.0.push(word);
+                    continue;
+                }
+            };
+            let value = value.filter(|value| !value.is_empty());
+            values.push(value.ok_or(Error::NoValue(name))?);
+        }
+        Ok(values)
+    }
+
     /// The first native library that `-l` asks to have linked statically.
     pub fn static_library(&self) -> Option<&str> {
         self.0.iter().enumerate().find_map(|(index, word)| {

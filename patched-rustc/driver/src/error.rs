@@ -19,6 +19,10 @@ pub enum Error {
     Toolchain { path: PathBuf, source: io::Error },
     #[error("cannot read the argument file {}: {source}", .path.display())]
     ArgumentFile { path: PathBuf, source: io::Error },
+    #[error("{0} needs a value")]
+    NoValue(&'static str),
+    #[error("cannot add to {}, by which cargo knows when to build again: {source}", .path.display())]
+    DepInfo { path: PathBuf, source: io::Error },
     #[error("cannot write an adjusted copy of a crate to {}: {source}", .path.display())]
     Mirror { path: PathBuf, source: io::Error },
     #[error("{culprit} needs {what}, and only Rust can be compiled for the GPU.\n  {remedy}")]

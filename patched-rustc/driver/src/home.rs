@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::{C_COMPILER, Error, TARGET, Tool};
+use crate::{C_COMPILER, Error, PTXAS_VARIABLE, TARGET, Tool};
 
 /// The folder that gpustd is installed in.
 #[derive(Clone, Debug)]
@@ -54,6 +54,14 @@ impl Home {
     /// A program of the pinned Rust toolchain, such as `cargo`.
     pub fn toolchain_program(&self, name: &str) -> PathBuf {
         self.toolchain().join("bin").join(name)
+    }
+
+    /// The ptxas that makes machine code, which need not exist: the user's choice, or else the one
+    /// that `setup.sh --assembler` installs.
+    pub fn ptxas(&self) -> PathBuf {
+        env::var_os(PTXAS_VARIABLE)
+            .and_then(|path| std::path::absolute(path).ok())
+            .unwrap_or_else(|| self.0.join("assembler/ptxas"))
     }
 
     pub fn sysroot(&self) -> PathBuf {

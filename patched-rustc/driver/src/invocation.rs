@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use crate::args::{Args, codegen_option, joined};
+use crate::machine_code::MachineCode;
 use crate::package::Package;
 use crate::{C_COMPILER, Error, Home, TARGET, adjust, diagnose, settings};
 
@@ -44,6 +45,7 @@ pub struct Invocation {
     args: Vec<OsString>,
     for_gpu: bool,
     package: Option<Package>,
+    machine_code: Option<MachineCode>,
 }
 
 impl Invocation {
@@ -59,15 +61,17 @@ impl Invocation {
         }
         let tools = [Tool::Rustc, Tool::Rustdoc, Tool::Clippy];
         let stands_in = tools.into_iter().find(|tool| name == tool.name());
-        let args = Args::parse(&given)?;
+        let mut args = Args::parse(&given)?;
         let for_gpu = match args.value("--target") {
             Some(target) => target == TARGET,
             None => stands_in.is_none() && !given.is_empty(),
         };
-        let args = if for_gpu {
-            gpu_args(&home, args, package.as_ref())?
+        let (args, machine_code) = if for_gpu {
+            let code = MachineCode::take(&home, &mut args)?;
+            let args = gpu_args(&home, args, package.as_ref())?;
+            ([args, code.link_args()].concat(), Some(code))
         } else {
-            given
+            (given, None)
         };
         Ok(Self {
             home,
@@ -75,6 +79,7 @@ impl Invocation {
             args,
             for_gpu,
             package,
+            machine_code,
         })
     }
 
@@ -116,6 +121,9 @@ impl Invocation {
             diagnose::advice(&self.home, self.package.as_ref(), status.code(), &seen)
         {
             eprintln!("gpustd-rustc: {advice}");
+        }
+        if let Some(machine_code) = self.machine_code.filter(|_| status.success()) {
+            machine_code.record()?;
         }
         let code = status
             .code()
@@ -246,6 +254,18 @@ mod tests {
             "-Copt-level=s",
         ];
         assert_eq!(plan("gpustd-rustc", &kept).args[..4], kept);
+    }
+
+    #[test]
+    fn each_kind_of_gpu_reaches_the_linker() {
+        let run = plan(
+            "gpustd-rustc",
+            &["--arch", "sm_90", "a.rs", "--arch=sm_75,sm_80"],
+        );
+        assert_eq!(run.args[0], "a.rs");
+        for arch in ["sm_75", "sm_80", "sm_90"] {
+            assert!(has(&run, &format!("-Clink-arg=--arch={arch}")));
+        }
     }
 
     #[test]

@@ -11,6 +11,7 @@ mod error;
 mod features;
 mod home;
 mod invocation;
+mod machine_code;
 mod package;
 mod settings;
 
@@ -20,6 +21,12 @@ pub use invocation::{Invocation, Tool};
 
 /// The name of the GPU target.
 pub const TARGET: &str = "nvptx64-nvidia-cuda-std";
+
+/// Lists, with commas, the kinds of GPU for which images get machine code.
+pub const ARCH_VARIABLE: &str = "GPUSTD_ARCH";
+
+/// Names a ptxas to use in place of the installed one.
+pub const PTXAS_VARIABLE: &str = "GPUSTD_PTXAS";
 
 /// The name under which build scripts start the driver when they want C compiled for the GPU.
 const C_COMPILER: &str = "cc";

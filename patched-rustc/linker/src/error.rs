@@ -26,6 +26,10 @@ pub enum Error {
     Undefined(Vec<String>),
     #[error("{place} uses {construct}, which the GPU target does not support")]
     Unsupported { place: String, construct: String },
+    #[error("{0}")]
+    Arch(String),
+    #[error(transparent)]
+    Assembler(#[from] gpustd_assembler::Error),
     #[error("the program {0}")]
     Image(gpustd_image::Error),
     #[error("internal error, please report it: {0}")]

@@ -4,6 +4,8 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use gpustd_image::Arch;
+
 use crate::Error;
 
 #[derive(Debug, Default)]
@@ -19,6 +21,9 @@ pub struct Options {
     /// Rust's own sysroot, which holds `rust-lld`.
     pub(crate) toolchain: PathBuf,
     pub(crate) without_cpu: bool,
+    /// The kinds of GPU to add machine code for, and the ptxas that makes it.
+    pub(crate) archs: Vec<Arch>,
+    pub(crate) ptxas: PathBuf,
     /// Leaves atomics as LLVM emits them, which is wrong. The litmus tests use it to show that.
     pub(crate) unordered_atomics: bool,
 }
@@ -52,6 +57,10 @@ impl Options {
                 b"-o" => options.output = value()?.into(),
                 b"--home" => options.home = value()?.into(),
                 b"--toolchain" => options.toolchain = value()?.into(),
+                b"--ptxas" => options.ptxas = value()?.into(),
+                b"--arch" => options
+                    .archs
+                    .push(value()?.to_string_lossy().parse().map_err(Error::Arch)?),
                 b"--export-symbol" => options
                     .exports
                     .push(value()?.to_string_lossy().into_owned()),
@@ -80,7 +89,14 @@ impl Options {
                 return Err(Error::Usage(format!("{option} is missing")));
             }
         }
+        if !options.archs.is_empty() && options.ptxas.as_os_str().is_empty() {
+            return Err(Error::Usage("--arch needs --ptxas".to_owned()));
+        }
         Ok(options)
+    }
+
+    pub(crate) fn cache_folder(&self) -> PathBuf {
+        self.home.join("cache/parts")
     }
 }
 

@@ -1,24 +1,40 @@
 //! The order of the passes.
 
+use gpustd_assembler::Assembler;
 use gpustd_hostcall_protocol::abi::BOOT_SYMBOL;
-use gpustd_image::{Image, Manifest};
+use gpustd_image::{Image, Manifest, Statics};
 
 use crate::llvm::{Context, KERNEL_CONVENTION, Module, Value};
 use crate::lower::{self, program::Description};
 use crate::{Error, Options, emit, inputs, kernel, roots, split, symbols};
 
 pub fn build(options: &Options) -> Result<Image, Error> {
+    // First, so that a missing ptxas is not reported only after the whole link.
+    let assembler = (!options.archs.is_empty())
+        .then(|| {
+            Assembler::new(
+                &options.ptxas,
+                &options.archs,
+                Some(&options.cache_folder()),
+            )
+        })
+        .transpose()?;
     let context = Context::default();
     context.discard_names(true);
     let module = inputs::load(&context, options)?;
-    let mut manifest = lower(&module, options)?;
+    let (mut manifest, statics) = lower(&module, options)?;
     module.verify().map_err(Error::Internal)?;
     let plan = split::plan(&module, &mut manifest);
     let bitcode = module.bitcode();
     // Freeing a large module piece by piece takes as long as a pass, and the process ends soon.
     std::mem::forget(module);
     std::mem::forget(context);
-    emit::image(manifest, &bitcode, &plan, options)
+    let mut image = emit::image(manifest, &bitcode, &plan, options)?;
+    image.statics = statics;
+    if let Some(assembler) = assembler {
+        assembler.add_code(&mut image)?;
+    }
+    Ok(image)
 }
 
 fn is_kernel(global: Value) -> bool {
@@ -26,7 +42,7 @@ fn is_kernel(global: Value) -> bool {
 }
 
 /// Leaves a module that either device's code generator can compile.
-fn lower(module: &Module<'_>, options: &Options) -> Result<Manifest, Error> {
+fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), Error> {
     // Until the last pass has run, any of the runtime's exports may gain a caller.
     let is_entry = |global: Value| {
         let name = global.name();
@@ -81,14 +97,18 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<Manifest, Error> {
     lower::convention::run(module);
     kernel::rejoin::run(module, &kernels);
     module.run("constmerge", None, None);
-    let (fixups, moves) = lower::statics::run(module)?;
+    let (fixups, mut moves) = lower::statics::run(module)?;
+    let placed = lower::large_statics::take_moves(&mut moves, &fixups);
     description.finish(module, &fixups, &moves);
+    let statics = lower::large_statics::run(module, &placed)?;
+    lower::statics::fill_words(module);
     lower::names::run(module);
 
-    Ok(Manifest {
+    let manifest = Manifest {
         has_main: description.has_main,
         stack_overhead: locals.stack_overhead(),
         kernels: kernels.into_iter().map(|kernel| kernel.record).collect(),
         ..Manifest::default()
-    })
+    };
+    Ok((manifest, statics))
 }

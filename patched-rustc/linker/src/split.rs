@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use gpustd_image::{Manifest, Part};
+use gpustd_image::{ADDRESSES_SYMBOL, Manifest, Part};
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::llvm::{KERNEL_CONVENTION, Linkage, Module, Value};
@@ -42,9 +42,13 @@ pub fn plan(module: &Module<'_>, manifest: &mut Manifest) -> Plan {
     start.extend(
         program::TABLES
             .into_iter()
-            .chain([program::SYMBOL])
+            .chain([program::SYMBOL, ADDRESSES_SYMBOL])
             .filter_map(|name| module.variable(name)),
     );
+    // A kernel's PTX that is loaded without its image must fail to link, and not read zeros.
+    start.extend(module.variables().into_iter().filter(|variable| {
+        variable.is_filled_at_load() && !program::TABLES.contains(&variable.name().as_str())
+    }));
     let mut owned: HashSet<Value> = start.iter().copied().collect();
     for members in parts.values_mut() {
         members.sort_by_cached_key(|member| member.name());

@@ -1,14 +1,16 @@
 //! Builds the programs of `tests/programs` into a kit, runs a kit on a device and checks the
 //! results. `docs/testing.md` describes the directives that a program may carry.
 //!
-//! It uses the toolchain as a user does, through its programs; of gpustd's crates it depends only
-//! on the driver, for the layout of an installation. Running a kit needs nothing outside the kit.
+//! It uses the toolchain as a user does, through its programs; of gpustd's crates it depends on the
+//! driver, for the layout of an installation, and on the assembler and image crates, for machine
+//! code. Running a kit needs nothing outside the kit.
 
 pub mod assemble;
 pub mod bad_input;
 pub mod check;
 pub mod directives;
 pub mod kit;
+pub mod machine_code;
 pub mod pack;
 pub mod process;
 pub mod report;

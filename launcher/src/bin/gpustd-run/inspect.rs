@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use gpustd_image::Image;
-use gpustd_launcher::{Device, DeviceChoice, Size};
+use gpustd_launcher::{CodeChoice, Device, DeviceChoice, Error, Size};
 
 /// A reader that has seen enough, as `head` has, is no error.
 fn print(text: &str) -> Result<(), String> {
@@ -18,7 +18,11 @@ fn print(text: &str) -> Result<(), String> {
     }
 }
 
-pub fn describe(image: &Image, device: Option<DeviceChoice>) -> Result<(), String> {
+pub fn describe(
+    image: &Image,
+    device: Option<DeviceChoice>,
+    code: CodeChoice,
+) -> Result<(), String> {
     // A part's bytes are shared among its crates by their instructions.
     let mut bytes: BTreeMap<&str, u64> = BTreeMap::new();
     for (part, text) in image.manifest.parts.iter().zip(&image.ptx) {
@@ -42,8 +46,20 @@ pub fn describe(image: &Image, device: Option<DeviceChoice>) -> Result<(), Strin
     for (name, bytes) in crates {
         print(&format!("// {:>12}  {name}\n", Size(bytes).to_string()))?;
     }
-    if !image.manifest.kernels.is_empty() {
-        describe_kernels(image, device)?;
+    let segments = image.statics.segments.iter();
+    let carried: u64 = segments.map(|segment| segment.bytes.len() as u64).sum();
+    if carried != 0 {
+        print(&format!("//\n// {} of large statics\n", Size(carried)))?;
+    }
+    for code in &image.machine_code {
+        let size = Size(code.cubin.len() as u64);
+        print(&format!("//\n// {size} of machine code for {code}\n"))?;
+    }
+    if !image.manifest.kernels.is_empty()
+        || !image.machine_code.is_empty()
+        || code != CodeChoice::Auto
+    {
+        describe_on_gpu(image, device, code)?;
     }
     image
         .manifest
@@ -53,16 +69,26 @@ pub fn describe(image: &Image, device: Option<DeviceChoice>) -> Result<(), Strin
         .try_for_each(|(part, text)| print(&format!("\n// Part {}\n{text}", part.name)))
 }
 
-/// Only the driver's assembler knows how many registers a kernel gets.
-fn describe_kernels(image: &Image, device: Option<DeviceChoice>) -> Result<(), String> {
+/// Only the driver knows which code it takes, and how many registers a kernel then has.
+fn describe_on_gpu(
+    image: &Image,
+    device: Option<DeviceChoice>,
+    code: CodeChoice,
+) -> Result<(), String> {
     let (heading, registers) = match Device::open(device.unwrap_or(DeviceChoice::Cuda(None))) {
-        Ok(Device::Cuda(gpu)) => (
-            format!("on {}", gpu.info.name),
-            gpustd_launcher::kernel_registers(&gpu, image).map_err(|error| error.to_string())?,
-        ),
+        Ok(Device::Cuda(gpu)) => {
+            let found =
+                gpustd_launcher::inspect(&gpu, image, code).map_err(|error| error.to_string())?;
+            print(&format!("//\n// {} runs {}\n", gpu.info.name, found.code))?;
+            (format!("on {}", gpu.info.name), found.registers)
+        }
         Err(error) if device.is_some() || !error.is_absence() => return Err(error.to_string()),
+        _ if code != CodeChoice::Auto => return Err(Error::CodeOnCpu(code).to_string()),
         _ => ("unknown without a GPU".to_owned(), Vec::new()),
     };
+    if image.manifest.kernels.is_empty() {
+        return Ok(());
+    }
     print(&format!("//\n// Registers by kernel, {heading}:\n"))?;
     for (index, kernel) in image.manifest.kernels.iter().enumerate() {
         let count = registers.get(index).map_or("?".to_owned(), u32::to_string);

@@ -66,7 +66,7 @@ fn act(options: &Options) -> Result<(), String> {
         return inspect::emit_ptx(&image, folder);
     }
     if options.inspect {
-        return inspect::describe(&image, options.device);
+        return inspect::describe(&image, options.device, options.code);
     }
     if !image.manifest.has_main {
         return Err(format!(

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::Parser;
-use gpustd_launcher::{DeviceChoice, Settings, Size};
+use gpustd_launcher::{CodeChoice, DeviceChoice, Settings, Size};
 
 /// Runs a Rust program that gpustd built.
 #[derive(Parser)]
@@ -17,6 +17,10 @@ pub struct Options {
     /// cuda, cuda:N or cpu [default: a GPU if there is one, else the cpu]
     #[arg(long, env = "GPUSTD_DEVICE")]
     pub device: Option<DeviceChoice>,
+
+    /// What a GPU runs: machine (the image's machine code), ptx, or auto (machine code if some fits)
+    #[arg(long, env = "GPUSTD_CODE", default_value_t)]
+    pub code: CodeChoice,
 
     /// The heap, which also holds the threads' stacks [default: half the free memory, at most 32G]
     #[arg(long, env = "GPUSTD_HEAP_SIZE", value_name = "SIZE")]
@@ -38,7 +42,7 @@ pub struct Options {
     #[arg(long, env = "GPUSTD_MAX_THREADS", value_name = "N")]
     max_threads: Option<u32>,
 
-    /// List each hostcall on standard error
+    /// Name the code that a GPU runs, and list each hostcall, on standard error
     #[arg(long, env = "GPUSTD_TRACE", value_parser = clap::builder::FalseyValueParser::new())]
     trace: bool,
 
@@ -50,7 +54,7 @@ pub struct Options {
     #[arg(long, value_name = "FILE")]
     pub standalone: Option<PathBuf>,
 
-    /// Print the image's size by crate, each kernel's registers and then its PTX, instead of running it
+    /// Print the image's size by crate, its machine code, each kernel's registers and then its PTX, instead of running it
     #[arg(long)]
     pub inspect: bool,
 
@@ -75,6 +79,7 @@ impl Options {
             thread_stack_size: self.thread_stack_size,
             lane_stack_size: self.lane_stack_size,
             max_threads: self.max_threads,
+            code: self.code,
             trace: self.trace,
         }
     }

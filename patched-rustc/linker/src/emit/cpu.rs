@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 
 use gpustd_hostcall_protocol::abi::{BOOT_SYMBOL, CPU_ENTRY_PREFIX};
+use gpustd_image::ADDRESSES_SYMBOL;
 
 use crate::llvm::{KERNEL_CONVENTION, Machine, Module, Value};
 use crate::lower::unsupported::DRIVER_FUNCTIONS;
@@ -20,7 +21,10 @@ pub fn compile(module: &Module<'_>) -> Result<Vec<u8>, String> {
             global.set_section("");
             global.set_thread_local();
         }
-        if !global.is_declaration() && global.name() != BOOT_SYMBOL {
+        if global.is_variable() && global.is_filled_at_load() {
+            global.set_read_only(false);
+        }
+        if !global.is_declaration() && ![BOOT_SYMBOL, ADDRESSES_SYMBOL].contains(&&*global.name()) {
             global.hide();
         }
     }

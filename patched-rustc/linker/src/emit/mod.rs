@@ -1,7 +1,6 @@
 //! Compiles the parts for both devices, in parallel, and gathers them into an image.
 
 mod atomics;
-mod cache;
 mod conditions;
 mod copies;
 mod cpu;
@@ -9,12 +8,11 @@ mod ptx;
 mod selection;
 
 use std::collections::HashSet;
-use std::io::Write;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::SystemTime;
 
-use cache::Cache;
+use gpustd_cache::Cache;
+pub use gpustd_cache::write_atomically;
 use gpustd_image::{CpuCode, Image, Manifest};
 
 use crate::llvm::{Context, Linkage, Machine, Module, Value};
@@ -37,7 +35,7 @@ pub fn image(
     plan: &Plan,
     options: &Options,
 ) -> Result<Image, Error> {
-    let cache = Cache::open(options);
+    let cache = open_cache(options);
     let next = AtomicUsize::new(0);
     let work = || -> Result<Vec<(usize, Code)>, Error> {
         let indices = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed))
@@ -72,7 +70,21 @@ pub fn image(
             .map(|text| String::from_utf8_lossy(text).into_owned())
             .collect(),
         cpu_object,
+        ..Image::default()
     })
+}
+
+/// The entries made by this build of the linker, with the options that change its code.
+fn open_cache(options: &Options) -> Cache {
+    let linker = std::env::current_exe()
+        .and_then(std::fs::metadata)
+        .and_then(|file| Ok((file.len(), file.modified()?)));
+    let maker = format!(
+        "{:?} {}",
+        linker.unwrap_or((0, SystemTime::now())),
+        options.unordered_atomics
+    );
+    Cache::open(&options.cache_folder(), &maker)
 }
 
 fn compile(
@@ -152,17 +164,4 @@ fn inline_primitives(module: &Module<'_>, machine: &Machine, source: &str) -> Re
 fn tidy(module: &Module<'_>, machine: &Machine) {
     let passes = format!("always-inline,function({},dce),globaldce", lower::TIDY);
     module.run(&passes, Some(machine), None);
-}
-
-/// Writes a file so that a reader sees all of it or none.
-pub fn write_atomically(path: &Path, contents: &[u8]) -> std::io::Result<()> {
-    let folder = path
-        .parent()
-        .filter(|folder| !folder.as_os_str().is_empty())
-        .unwrap_or(Path::new("."));
-    let mut file = tempfile::Builder::new()
-        .permissions(std::fs::Permissions::from_mode(0o666))
-        .tempfile_in(folder)?;
-    file.write_all(contents)?;
-    file.persist(path).map(drop).map_err(|error| error.error)
 }

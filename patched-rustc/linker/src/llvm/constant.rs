@@ -26,6 +26,16 @@ impl Value {
         })
     }
 
+    /// Whether this constant is all zeros, or undefined.
+    pub fn is_blank(self) -> bool {
+        unsafe { LLVMIsNull(self.0) != 0 || LLVMIsUndef(self.0) != 0 }
+    }
+
+    /// A member of a constant struct, array or vector, however that is stored.
+    pub fn element(self, index: u32) -> Option<Self> {
+        Self::new(unsafe { LLVMGetAggregateElement(self.0, index) })
+    }
+
     /// Whether this is a constant struct, array or vector whose members are its operands.
     pub fn has_members(self) -> bool {
         matches!(
@@ -172,6 +182,16 @@ impl Value {
 
     pub fn set_read_only(self, read_only: bool) {
         unsafe { LLVMSetGlobalConstant(self.0, read_only.into()) }
+    }
+
+    /// Whether the launcher writes this variable's contents, so that its initialiser says nothing.
+    pub fn is_filled_at_load(self) -> bool {
+        unsafe { LLVMIsExternallyInitialized(self.0) != 0 }
+    }
+
+    pub fn fill_at_load(self) {
+        self.set_initialiser(Some(self.content_type().zero()));
+        unsafe { LLVMSetExternallyInitialized(self.0, 1) }
     }
 
     /// Whether only the contents of this global matter, not its address.

@@ -36,31 +36,18 @@ pub struct Move {
 
 pub fn run(module: &Module<'_>) -> Result<(Vec<Fixup>, Vec<Move>), Error> {
     let mut moves: Vec<Move> = Vec::new();
-    for variable in module
-        .variables()
-        .into_iter()
-        .filter(|variable| variable.section() != symbols::SHARED_SECTION)
-    {
+    for variable in unshared(module) {
         variable.set_section("");
         let (bytes, align) = (
             module.layout().size(variable.content_type()),
             variable.alignment(),
         );
-        let spare = if align > DRIVER_ALIGN {
-            align.into()
-        } else {
-            0
-        };
-        let padded = pad(
-            module,
-            variable,
-            bytes.max(1).next_multiple_of(8) - bytes + spare,
-        )
-        .set_alignment(align.max(8));
-        if spare != 0 {
-            padded.set_read_only(false);
+        variable.set_alignment(align.max(8));
+        if align > DRIVER_ALIGN {
+            let variable = pad(module, variable, to_whole_words(bytes) + u64::from(align));
+            variable.set_read_only(false);
             moves.push(Move {
-                variable: padded,
+                variable,
                 bytes,
                 align,
             });
@@ -87,6 +74,23 @@ pub fn run(module: &Module<'_>) -> Result<(Vec<Fixup>, Vec<Move>), Error> {
     Ok((walk.fixups, moves))
 }
 
+/// Padding a static rebuilds every table that points to it, so this waits until the large ones have gone.
+pub fn fill_words(module: &Module<'_>) {
+    for variable in unshared(module) {
+        let bytes = module.layout().size(variable.content_type());
+        pad(module, variable, to_whole_words(bytes));
+    }
+}
+
+fn to_whole_words(bytes: u64) -> u64 {
+    bytes.max(1).next_multiple_of(8) - bytes
+}
+
+fn unshared(module: &Module<'_>) -> impl Iterator<Item = Value> + use<> {
+    let variables = module.variables().into_iter();
+    variables.filter(|variable| variable.section() != symbols::SHARED_SECTION)
+}
+
 /// Replaces a static by one that is longer by `bytes`.
 fn pad(module: &Module<'_>, old: Value, bytes: u64) -> Value {
     let Some(contents) = old.initialiser().filter(|_| bytes != 0) else {
@@ -100,6 +104,9 @@ fn pad(module: &Module<'_>, old: Value, bytes: u64) -> Value {
     new.set_read_only(old.is_read_only());
     if old.is_anonymous() {
         new.make_anonymous();
+    }
+    if old.is_filled_at_load() {
+        new.fill_at_load();
     }
     old.replace_uses(new);
     old.delete();
@@ -203,9 +210,10 @@ mod tests {
                         ("packed".to_owned(), 1, 0)
                     ]
                 );
+                super::fill_words(module);
             },
         );
-        assert!(ptx.contains("generic(data)+8"));
+        assert!(ptx.contains("generic(data)+8") && ptx.contains("empty[8]"));
     }
 
     #[test]

@@ -72,6 +72,10 @@ fn main() -> Result<ExitCode> {
     }
     fs::copy(home.program("gpustd-run"), kit.launcher())?;
     fs::copy(
+        home.program("gpustd-assemble"),
+        kit.folder().join("gpustd-assemble"),
+    )?;
+    fs::copy(
         env::current_exe()?.with_file_name("run-tests"),
         kit.folder().join("run-tests"),
     )?;

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
+use gpustd_image::Arch;
 use gpustd_tests::directives::Directives;
 use gpustd_tests::kit::{Built, Case, Kit, selected};
+use gpustd_tests::machine_code::Assembled;
 use gpustd_tests::report::{Report, Verdict, in_parallel};
 use gpustd_tests::{bad_input, check};
 
@@ -32,6 +34,12 @@ struct Options {
     /// Seconds for one run, unless the program asks for more
     #[arg(long, default_value_t = 60)]
     timeout: u64,
+    /// Assemble the programs with this ptxas, which has nvlink beside it, and run only that code
+    #[arg(long, requires = "arch")]
+    ptxas: Option<PathBuf>,
+    /// The kind of GPU to assemble for, such as sm_90
+    #[arg(long, requires = "ptxas")]
+    arch: Option<Arch>,
     /// The kit [default: the folder of this program]
     #[arg(long)]
     kit: Option<PathBuf>,
@@ -67,10 +75,22 @@ fn main() -> Result<ExitCode> {
         .push((case, directives));
     }
 
+    let mut assembled = None;
+    if let Some((ptxas, arch)) = options.ptxas.as_deref().zip(options.arch) {
+        ensure!(
+            options.device_kind() == "cuda",
+            "--ptxas is for a GPU; leave it out, or choose --device cuda"
+        );
+        let wanted = together.iter().chain(&alone).map(|&(case, _)| case);
+        assembled = Some(Assembled::new(&kit, wanted, ptxas, arch)?);
+    }
+
     let report = Report::default();
     for (group, jobs) in [(together, options.jobs), (alone, 1)] {
         in_parallel(&group, jobs, |(case, directives)| {
-            report.test(&case.name, || run(case, directives, &kit, &options));
+            report.test(&case.name, || {
+                run(case, directives, &kit, assembled.as_ref(), &options)
+            });
         });
     }
     for (name, test) in bad_input::TESTS
@@ -82,7 +102,13 @@ fn main() -> Result<ExitCode> {
     Ok(report.finish())
 }
 
-fn run(case: &Case, directives: &Directives, kit: &Kit, options: &Options) -> Result<Verdict> {
+fn run(
+    case: &Case,
+    directives: &Directives,
+    kit: &Kit,
+    assembled: Option<&Assembled>,
+    options: &Options,
+) -> Result<Verdict> {
     let native = match &case.built {
         Built::Image(native) => native.as_ref(),
         Built::Refused => return Ok(Verdict::Passed),
@@ -99,8 +125,14 @@ fn run(case: &Case, directives: &Directives, kit: &Kit, options: &Options) -> Re
         let mut command = Command::new(kit.launcher());
         command
             .args(["--device", &options.device])
-            .args(&directives.run_flags)
-            .arg(kit.image(&case.name));
+            .args(&directives.run_flags);
+        match assembled {
+            // As a variable, it also holds for a program that starts itself.
+            Some(assembled) => command
+                .env("GPUSTD_CODE", "machine")
+                .arg(assembled.image(&case.name)?),
+            None => command.arg(kit.image(&case.name)),
+        };
         check::run(
             &mut command,
             directives,

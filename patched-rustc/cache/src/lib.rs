@@ -1,13 +1,15 @@
-//! Compiled parts, kept by the hash of their bitcode. Any of it may be deleted at any time, and a
-//! cache that cannot be read or written only makes the link slower.
+//! Compiled and assembled parts, kept by the hash of what they were made from. Any of it may be
+//! deleted at any time, and a cache that cannot be read or written only makes a build slower.
+//!
+//! It depends on no other gpustd crate.
 
 use std::fs::{self, File};
-use std::path::PathBuf;
+use std::io::Write;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
-
-use crate::{Error, Options};
 
 /// Past this, the entries that were used longest ago go.
 const MAX_BYTES: u64 = 2 << 30;
@@ -15,37 +17,29 @@ const TRIM_INTERVAL: Duration = Duration::from_secs(3600);
 
 pub struct Cache {
     folder: PathBuf,
-    /// Stands for this build of the linker and the options that change its code.
     seed: u64,
 }
 
 impl Cache {
-    pub fn open(options: &Options) -> Self {
-        let folder = options.home.join("cache/parts");
-        let _ = fs::create_dir_all(&folder);
-        let linker = std::env::current_exe()
-            .and_then(fs::metadata)
-            .and_then(|file| Ok((file.len(), file.modified()?)));
-        let identity = format!(
-            "{:?} {}",
-            linker.unwrap_or((0, SystemTime::now())),
-            options.unordered_atomics
-        );
+    /// `maker` stands for the tool and the options that change its results. Makers may share a folder.
+    pub fn open(folder: &Path, maker: &str) -> Self {
+        let _ = fs::create_dir_all(folder);
         Self {
-            folder,
-            seed: xxh3_64(identity.as_bytes()),
+            folder: folder.to_owned(),
+            seed: xxh3_64(maker.as_bytes()),
         }
     }
 
-    pub fn get_or_make(
+    /// What `make` gave for this `source` and `kind` before, or gives now. `kind` ends a file's name.
+    pub fn get_or_make<Error>(
         &self,
-        bitcode: &[u8],
+        source: &[u8],
         kind: &str,
         make: impl FnOnce() -> Result<Vec<u8>, Error>,
     ) -> Result<Vec<u8>, Error> {
         let path = self.folder.join(format!(
             "{:032x}.{kind}",
-            xxh3_128_with_seed(bitcode, self.seed)
+            xxh3_128_with_seed(source, self.seed)
         ));
         // An entry ends with its own hash, so that a damaged one never reaches an image.
         if let Ok(entry) = fs::read(&path)
@@ -56,11 +50,11 @@ impl Cache {
             return Ok(code.to_vec());
         }
         let code = make()?;
-        let _ =
-            super::write_atomically(&path, &[&code[..], &xxh3_64(&code).to_le_bytes()].concat());
+        let _ = write_atomically(&path, &[&code[..], &xxh3_64(&code).to_le_bytes()].concat());
         Ok(code)
     }
 
+    /// Keeps the folder within its size. It looks at most once an hour.
     pub fn trim(&self) {
         let stamp = self.folder.join("trimmed");
         let last = fs::metadata(&stamp).and_then(|stamp| stamp.modified());
@@ -92,4 +86,17 @@ impl Cache {
             }
         }
     }
+}
+
+/// Writes a file so that a reader sees all of it or none.
+pub fn write_atomically(path: &Path, contents: &[u8]) -> std::io::Result<()> {
+    let folder = path
+        .parent()
+        .filter(|folder| !folder.as_os_str().is_empty())
+        .unwrap_or(Path::new("."));
+    let mut file = tempfile::Builder::new()
+        .permissions(std::fs::Permissions::from_mode(0o666))
+        .tempfile_in(folder)?;
+    file.write_all(contents)?;
+    file.persist(path).map(drop).map_err(|error| error.error)
 }
