@@ -1,10 +1,42 @@
 //! Images survive a round trip, stay readable, and any other bytes are refused cleanly.
 
-use gpustd_image::{CpuCode, Error, Image, Kernel, MAGIC, Manifest, Parameter, Part};
+use gpustd_image::{
+    Arch, CpuCode, Error, Image, Kernel, MAGIC, MachineCode, Manifest, Parameter, Part, Pointer,
+    Release, Segment, Statics,
+};
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed};
 
 fn sample() -> Image {
+    let segment = Segment {
+        holder: 1,
+        align: 4,
+        offset: 5,
+        bytes: vec![9; 10],
+        pointers: vec![Pointer {
+            offset: 2,
+            target: 0,
+        }],
+    };
+    let code = MachineCode {
+        arch: Arch(90),
+        assembler: Release {
+            major: 13,
+            minor: 5,
+        },
+        cubin: vec![7],
+    };
+    Image {
+        statics: Statics {
+            address_count: 2,
+            segments: vec![segment],
+        },
+        machine_code: vec![code],
+        ..sample_of_format_1()
+    }
+}
+
+fn sample_of_format_1() -> Image {
     let part = Part {
         name: "std-0".into(),
         max_registers: Some(64),
@@ -32,15 +64,16 @@ fn sample() -> Image {
         manifest,
         ptx: vec![".version 8.3\n".into()],
         cpu_object: vec![1, 2, 3],
+        ..Image::default()
     }
 }
 
 /// A file with a correct header and checksum around any sections, as docs/formats.md lays it out.
-fn wrap(content: &[u8], claimed_bytes: u64) -> Vec<u8> {
+fn wrap(format: u32, content: &[u8], claimed_bytes: u64) -> Vec<u8> {
     let stored = zstd::bulk::compress(content, 1).unwrap();
     let header = [
         &MAGIC[..],
-        &1_u32.to_le_bytes(),
+        &format.to_le_bytes(),
         &1_u32.to_le_bytes(),
         &(stored.len() as u64).to_le_bytes(),
         &claimed_bytes.to_le_bytes(),
@@ -59,16 +92,48 @@ fn an_image_survives_a_round_trip() {
     assert_eq!(Image::decode(&sample().encode().unwrap()), Ok(sample()));
 }
 
-/// These bytes are format 1. They must open in every later release.
-#[test]
-fn format_1_still_opens() {
+/// These bytes, and those that format 2 adds, must open in every later release.
+fn format_1() -> Vec<u8> {
     let manifest: &[u8] = b"\x01\xfb\x00\x09\x01\x05std-0\x01\x40\x01\x04core\xfb\xb0\x04\
         \x01\x05saxpy\x05saxpy\x00\x01\x10\x08\x01\x05(f32)\x01\x01\x06x86_64";
-    let content = [manifest, b".version 8.3\n", &[1, 2, 3]]
+    [manifest, b".version 8.3\n", &[1, 2, 3]]
         .map(|section| [&(section.len() as u64).to_le_bytes(), section].concat())
-        .concat();
+        .concat()
+}
+
+#[test]
+fn format_1_still_opens() {
+    let content = format_1();
     assert_eq!(
-        Image::decode(&wrap(&content, content.len() as u64)),
+        Image::decode(&wrap(1, &content, content.len() as u64)),
+        Ok(sample_of_format_1())
+    );
+}
+
+#[test]
+fn a_released_image_of_format_1_still_opens() {
+    let file = include_bytes!("released/format-1.gpu");
+    assert_eq!(file[8], 1);
+    let image = Image::decode(file).unwrap();
+    assert!(image.manifest.has_main && image.cpu_object.starts_with(b"\x7fELF"));
+    assert!(
+        image
+            .ptx
+            .iter()
+            .all(|text| text.starts_with(".version 8.3"))
+    );
+}
+
+#[test]
+fn format_2_still_opens() {
+    let four = |number: u32| number.to_le_bytes().to_vec();
+    let eight = |number: u64| number.to_le_bytes().to_vec();
+    let segment = [four(1), four(4), eight(5), eight(10), vec![9; 10]].concat();
+    let pointers = [eight(1), eight(2), four(0)].concat();
+    let code = [eight(1), four(90), four(13), four(5), eight(1), vec![7]].concat();
+    let content = [format_1(), four(2), eight(1), segment, pointers, code].concat();
+    assert_eq!(
+        Image::decode(&wrap(2, &content, content.len() as u64)),
         Ok(sample())
     );
 }
@@ -99,7 +164,7 @@ fn foreign_newer_and_oversized_files_are_told_apart() {
         assert!(matches!(Image::decode(&newer), Err(Error::Newer { what, .. }) if what == name));
     }
     assert_eq!(
-        Image::decode(&wrap(&sections(), u64::MAX)),
+        Image::decode(&wrap(2, &sections(), u64::MAX)),
         Err(Error::TooLarge)
     );
 }
@@ -120,9 +185,11 @@ proptest! {
         for (index, byte) in changes {
             *index.get_mut(&mut content) = byte;
         }
-        if let Ok(image) = Image::decode(&wrap(&content, content.len() as u64)) {
+        if let Ok(image) = Image::decode(&wrap(2, &content, content.len() as u64)) {
             prop_assert_eq!(image.ptx.len(), image.manifest.parts.len());
             prop_assert!(image.manifest.kernels.iter().all(|kernel| (kernel.part as usize) < image.ptx.len()));
+            let table = vec![4096; image.statics.address_count as usize];
+            prop_assert_eq!(image.statics.writes(&table).count(), image.statics.segments.len());
         }
     }
 }

@@ -5,9 +5,11 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 const OUT_OF_MEMORY: i32 = 2;
 const NO_DEVICE: i32 = 100;
+const NO_BINARY_FOR_GPU: i32 = 209;
 const LAUNCH_TIMEOUT: i32 = 702;
 
 static LAUNCHES: AtomicU32 = AtomicU32::new(0);
+static LOADS: AtomicU32 = AtomicU32::new(0);
 
 fn is(fault: &str) -> bool {
     std::env::var("MOCK_DRIVER").is_ok_and(|value| value == fault)
@@ -27,7 +29,7 @@ macro_rules! export {
 }
 
 export! {
-    fn cuDriverGetVersion(version: &mut i32) { put(version, if is("old driver") { 11_080 } else { 13_000 }) }
+    fn cuDriverGetVersion(version: &mut i32) { put(version, if is("old driver") { 11_080 } else if is("cuda 12") { 12_040 } else { 13_000 }) }
     fn cuInit() { if is("no gpu") { NO_DEVICE } else { 0 } }
     fn cuDeviceGetCount(count: &mut i32) { put(count, 2) }
     fn cuDeviceGet(device: &mut i32, number: i32) { put(device, number) }
@@ -39,6 +41,8 @@ export! {
     fn cuMemGetInfo_v2(free: &mut usize) { put(free, 1 << 30) }
     fn cuCtxSetLimit() { if is("no room for stacks") { OUT_OF_MEMORY } else { 0 } }
     fn cuMemAlloc_v2() { if is("no room for the heap") { OUT_OF_MEMORY } else { 0 } }
+    fn cuLinkComplete() { if is("slow") { std::thread::sleep(std::time::Duration::from_millis(2500)) } 0 }
+    fn cuModuleLoadData() { if is("refuses code") && LOADS.fetch_add(1, SeqCst) == 0 { NO_BINARY_FOR_GPU } else { 0 } }
     fn cuLaunchKernel() { LAUNCHES.fetch_add(1, SeqCst); 0 }
     // The first launch starts the runtime, and the second is `main`.
     fn cuStreamQuery() { if LAUNCHES.load(SeqCst) > 1 { LAUNCH_TIMEOUT } else { 0 } }
@@ -48,6 +52,6 @@ export! {
     cuGetErrorString cuDeviceTotalMem_v2 cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuCtxSetCurrent
     cuCtxGetLimit cuCtxSynchronize cuMemFree_v2 cuMemHostRegister_v2 cuMemHostUnregister cuMemHostGetDevicePointer_v2
     cuMemcpyHtoD_v2 cuMemsetD8Async cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuLinkCreate_v2
-    cuLinkAddData_v2 cuLinkComplete cuLinkDestroy cuModuleLoadData cuModuleUnload cuModuleGetFunction
+    cuLinkAddData_v2 cuLinkDestroy cuModuleUnload cuModuleGetFunction
     cuModuleGetGlobal_v2 cuFuncGetAttribute cuFuncSetAttribute
 }

@@ -1,5 +1,7 @@
 //! Machines that the launcher cannot use each get one message with the fix, and no panic.
 
+mod code;
+
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus};
@@ -38,14 +40,20 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     folder
 });
 
-/// The status, and the one line of standard error. No device is named.
-fn run(fault: &str, variables: &[(&str, &str)]) -> (ExitStatus, String) {
+/// The launcher, with the mock as its driver. No device is named.
+fn launcher(fault: &str) -> Command {
     let mut launcher = Command::new(env!("CARGO_BIN_EXE_gpustd-run"));
     launcher
         .env_clear()
         .env("LD_LIBRARY_PATH", &*FOLDER)
-        .env("MOCK_DRIVER", fault)
-        .envs(variables.iter().copied());
+        .env("MOCK_DRIVER", fault);
+    launcher
+}
+
+/// The status, and the one line of standard error.
+fn run(fault: &str, variables: &[(&str, &str)]) -> (ExitStatus, String) {
+    let mut launcher = launcher(fault);
+    launcher.envs(variables.iter().copied());
     let output = launcher.arg(FOLDER.join("empty.gpu")).output().unwrap();
     (output.status, String::from_utf8(output.stderr).unwrap())
 }
