@@ -5,10 +5,13 @@ set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 # shellcheck source=scripts/lib/sources.sh
 source "$checkout/scripts/lib/sources.sh"
+# shellcheck source=scripts/lib/assembler.sh
+source "$checkout/scripts/lib/assembler.sh"
 
-usage="usage: setup.sh --std | --quick | --check | --uninstall
+usage="usage: setup.sh --std | --quick | --assembler [VERSION] | --check | --uninstall
   --std        install everything, then build and run hello-gpu
   --quick      install the tools, core and alloc only, then compile a kernel to PTX
+  --assembler  add NVIDIA's ptxas and nvlink (default: $default_assembler), for builds with --arch
   --check      say whether the installation is whole and matches this checkout
   --uninstall  remove the installation and its links
 It installs into \$GPUSTD_HOME (now $home)."
@@ -140,15 +143,16 @@ uninstall() {
     for name in "${programs[@]}"; do
         rm -f "$home/bin/$name" "$home/bin/$name.new"
     done
-    rm -rf "${home:?}"/{build,cache,libexec,src,sysroot,toolchain,installed,link-dirs,.gpustd-home}
+    rm -rf "${home:?}"/{assembler,build,cache,libexec,src,sysroot,toolchain,installed,link-dirs,.gpustd-home}
     rmdir "$home/bin" 2>/dev/null || true
     rmdir "$home" 2>/dev/null || note "$home stays, as it holds files that gpustd did not put there."
     note "gpustd is removed."
 }
 
-[ $# -eq 1 ] || die "give exactly one option" "$usage"
+[ $# -eq 1 ] || [ "$#:${1:-}" = 2:--assembler ] || die "give exactly one option" "$usage"
 case $1 in
     --std | --quick) install "$1" ;;
+    --assembler) install_assembler "${@:2}" ;;
     --check) check ;;
     --uninstall) uninstall ;;
     -h | --help) echo "$usage" ;;
