@@ -16,7 +16,7 @@ stages=(lint unit install programs host ptx suites benches toolchain)
 stage_lint() {
     cargo fmt --all --check
     find benches examples tests/host tests/programs tests/compatibility scripts cargo-gpustd/template patched-rustc/driver/adjustments \
-        -name target -prune -o -name '*.rs' -print0 |
+        image/tests/released -name target -prune -o -name '*.rs' -print0 |
         xargs -0 rustfmt --edition 2024 --check
     shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/*/*.sh
     cargo check --locked --workspace
@@ -29,6 +29,7 @@ stage_unit() {
 
 stage_install() {
     GPUSTD_DEVICE=cpu scripts/setup.sh --std
+    scripts/setup.sh --assembler
     scripts/setup.sh --check
     local manifest
     for manifest in examples/*/Cargo.toml; do
@@ -58,6 +59,7 @@ stage_ptx() {
     target/release/check-ptx "$work/kit" lanes/par.release lanes/bounds_checks.release
     # The oldest GPU that this ptxas knows.
     target/release/check-ptx "$work/kit" --arch sm_75 basics/hello.release threads/spawn_join.release
+    ci/assemblers.sh "$work/assemblers" "$work/kit/codegen/recursion_depth.release.gpu"
 }
 
 stage_suites() {

@@ -64,6 +64,15 @@ pub const TESTS: &[(&str, Test)] = &[
         )
     }),
     ("launcher/no_gpu_means_cpu", falls_back_to_the_cpu),
+    ("launcher/machine_code_never_falls_back", |bench| {
+        refuses(
+            bench
+                .launcher()
+                .args(["--code", "machine"])
+                .arg(&bench.image),
+            &["machine", "was asked for"],
+        )
+    }),
     ("launcher/bad_size", |bench| {
         refuses(
             bench

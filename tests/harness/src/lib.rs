@@ -14,6 +14,7 @@ pub mod machine_code;
 pub mod pack;
 pub mod process;
 pub mod report;
+pub mod stack_switch;
 
 use std::path::Path;
 use std::process::Command;
