@@ -6,5 +6,6 @@ mod by_name;
 mod cudarc_interop;
 mod failures;
 mod lanes;
+mod late_panics;
 mod on_device;
 mod streams;

@@ -3,7 +3,12 @@
 //! One call into std would cost the kernel a context and the registers of std's greediest function.
 //! So a lane that fails a bounds check or an assertion only records the inputs of the panic and
 //! leaves. The end of its block moves to a function that the launcher runs afterwards, which panics
-//! with the same message and location.
+//! with the same message and location. A kernel with one panic that cannot wait keeps them all.
+
+mod message;
+#[cfg(test)]
+mod tests;
+mod timeless;
 
 use std::collections::{HashMap, HashSet};
 
@@ -29,7 +34,8 @@ struct Site {
 }
 
 pub fn run(module: &Module<'_>, machine: &Machine, body: Value) -> Result<(), Error> {
-    let Some(sites) = find_sites(module, body).filter(|sites| !sites.is_empty()) else {
+    let sites = copy_borrows(module, machine, body).and_then(|()| find_sites(module, body));
+    let Some(sites) = sites.filter(|sites| !sites.is_empty()) else {
         return Ok(());
     };
     let record = symbols::runtime(module, RECORD)?;
@@ -77,8 +83,9 @@ fn computes(call: Value, seen: &mut HashSet<Value>) -> bool {
             .is_none_or(|callee| only_computes(callee, seen))
 }
 
-/// None if the kernel needs std anyway, or if one of its panics cannot move.
-fn find_sites(module: &Module<'_>, body: Value) -> Option<Vec<Site>> {
+/// Each panic, after the writes that move with it. None if the kernel needs std anyway, or if one of
+/// its panics cannot move.
+fn find_panics(body: Value) -> Option<Vec<Vec<Value>>> {
     let (panics, calls): (Vec<Value>, Vec<Value>) = analysis::calls_in(body)
         .into_iter()
         .partition(|&call| is_panic(call));
@@ -86,17 +93,28 @@ fn find_sites(module: &Module<'_>, body: Value) -> Option<Vec<Site>> {
     if !calls.into_iter().all(|call| computes(call, &mut seen)) {
         return None;
     }
-    let moved: Vec<Vec<Value>> = panics
-        .into_iter()
-        .map(movable_with)
-        .collect::<Option<_>>()?;
+    panics.into_iter().map(movable_with).collect()
+}
+
+/// Leaves panics that borrow only locals and constants. None, with nothing changed, if it cannot.
+fn copy_borrows(module: &Module<'_>, machine: &Machine, body: Value) -> Option<()> {
+    let mut borrows: Vec<(message::Borrow, Value)> = Vec::new();
+    for moved in find_panics(body)? {
+        let (found, &panic) = (message::borrows(module, &moved)?, moved.last()?);
+        borrows.extend(found.into_iter().map(|borrow| (borrow, panic)));
+    }
+    for (borrow, panic) in &borrows {
+        borrow.copy(module, *panic);
+    }
+    if !borrows.is_empty() {
+        module.run("sroa", Some(machine), Some(body));
+    }
+    Some(())
+}
+
+fn find_sites(module: &Module<'_>, body: Value) -> Option<Vec<Site>> {
+    let moved = find_panics(body)?;
     let all_moved: HashSet<Value> = moved.iter().flatten().copied().collect();
-    // Shared memory is gone by the time that the panic runs.
-    let uses_shared = body
-        .instructions()
-        .into_iter()
-        .flat_map(Value::operands)
-        .any(mentions_shared);
     let site = |moved: Vec<Value>| {
         let mut site = Site {
             moved,
@@ -121,42 +139,9 @@ fn find_sites(module: &Module<'_>, body: Value) -> Option<Vec<Site>> {
                 site.inputs.push(value);
             }
         }
-        let mut seen: HashSet<Value> = HashSet::new();
-        let operands = site
-            .moved
-            .iter()
-            .flat_map(|moved| moved.operands())
-            .filter(|operand| operand.is_constant());
-        let borrows = operands
-            .chain(site.inputs.iter().copied())
-            .any(|value| value.ty().is_pointer() && may_be_shared(value, &mut seen));
-        (words(module, &site) <= DEFERRED_WORDS && !(uses_shared && borrows)).then_some(site)
+        (words(module, &site) <= DEFERRED_WORDS).then_some(site)
     };
     moved.into_iter().map(site).collect()
-}
-
-fn mentions_shared(constant: Value) -> bool {
-    let mut shared = false;
-    constant.for_each_global(&mut |global| {
-        shared |=
-            global.section() == symbols::SHARED_SECTION || global.name().contains("dynamic_shared");
-    });
-    shared
-}
-
-/// LLVM merges similar panics and then chooses between their locations, so choices are looked through.
-fn may_be_shared(pointer: Value, seen: &mut HashSet<Value>) -> bool {
-    match pointer.opcode() {
-        None => mentions_shared(pointer),
-        Some(Opcode::LLVMPHI | Opcode::LLVMSelect | Opcode::LLVMGetElementPtr) => {
-            seen.insert(pointer)
-                && pointer
-                    .operands()
-                    .into_iter()
-                    .any(|source| source.ty().is_pointer() && may_be_shared(source, seen))
-        }
-        Some(_) => true,
-    }
 }
 
 /// The panic, and the writes to locals that come before it in its block.
@@ -332,46 +317,4 @@ fn replace(module: &Module<'_>, site: &Site, deferred: Value, record: Value) {
     }
     builder.jump(leave);
     builder.at_end(leave).ret(None);
-}
-
-#[cfg(test)]
-mod tests {
-    use crate::llvm::Machine;
-    use crate::testing::{after, body};
-
-    fn deferred(work: &str) -> String {
-        let source = format!(
-            r#"define i1 @__gpustd_defer_panic(ptr %s, ptr %f) {{ %g = getelementptr i8, ptr %s, i64 192 store ptr %f, ptr %g ret i1 true }}
-               define void @assert_failed(ptr %arguments) noreturn "gpustd-crate"="core" {{ call void %arguments() unreachable }}
-               define void @k(i32 %n, ptr %callback, ptr %status) {{
-                 %left = alloca i32
-                 %arguments = alloca ptr
-                 store i32 %n, ptr %left
-                 {work}
-                 %bad = icmp eq i32 %n, 0
-                 br i1 %bad, label %fail, label %done
-               fail:
-                 store ptr %left, ptr %arguments
-                 call void @assert_failed(ptr %arguments)
-                 unreachable
-               done:
-                 ret void
-               }}"#
-        );
-        after(&source, |module| {
-            super::run(module, &Machine::gpu(), module.function("k").unwrap()).unwrap()
-        })
-    }
-
-    #[test]
-    fn a_kernel_that_only_computes_loses_its_calls_and_locals() {
-        let text = deferred("");
-        assert!(!body(&text, "k").contains("call ") && !body(&text, "k").contains("alloca"));
-        assert!(body(&text, "deferred_k").contains("@assert_failed"));
-    }
-
-    #[test]
-    fn a_kernel_that_needs_std_keeps_its_panics() {
-        assert!(body(&deferred("call void %callback()"), "k").contains("@assert_failed"));
-    }
 }
