@@ -43,6 +43,7 @@ pub struct Kernel {
 
 /// Turns kernels into bodies. `exported` are those that keep their names.
 pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, Error> {
+    panics::expose_exits(module);
     let (mut functions, others): (Vec<Value>, Vec<Value>) = module
         .definitions()
         .into_iter()
