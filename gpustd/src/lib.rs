@@ -65,6 +65,8 @@ pub mod __private {
         crate::testing::run_test,
     };
 
+    #[cfg(target_os = "cuda")]
+    pub use crate::kernel::exit::Exit;
     pub use crate::kernel::{kind, parameter, signature};
     #[cfg(feature = "std")]
     pub use crate::testing::run_test_body;

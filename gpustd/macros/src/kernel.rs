@@ -168,8 +168,13 @@ fn entry(function: &ItemFn, symbol: &str) -> syn::Result<(Vec<Argument>, TokenSt
             #[cfg(target_os = "cuda")]
             const _: () = {
                 #[unsafe(export_name = #symbol)]
+                #[unsafe(link_section = ".gpustd.kernel")]
                 #[allow(improper_ctypes_definitions)]
-                unsafe extern "gpu-kernel" fn __entry(#(#parameters),*) { #statements }
+                unsafe extern "gpu-kernel" fn __entry(#(#parameters),*) {
+                    let __exit = unsafe { #private::Exit::new() };
+                    { #statements };
+                    ::core::mem::forget(__exit);
+                }
 
                 const __ARGUMENTS: &[(u64, &str)] = &[#(#described),*];
                 #[unsafe(export_name = #record)]

@@ -4,6 +4,8 @@
 //! holds the value or the buffer's lengths. The pointer stays a parameter of its own so that the
 //! optimiser knows that it leads to global memory.
 
+#[cfg(target_os = "cuda")]
+pub mod exit;
 pub mod kind;
 pub mod parameter;
 pub mod signature;

@@ -42,9 +42,14 @@ fn run<F: Fn(Lane) + Sync>(grid: Dim3, block: Dim3, body: &F) -> io::Result<()> 
     use gpustd_libc::protocol::abi::Launch;
 
     #[allow(missing_gpu_kernel_export_name, reason = "it is launched by address")]
+    #[unsafe(link_section = ".gpustd.kernel")]
     unsafe extern "gpu-kernel" fn lanes<F: Fn(Lane) + Sync>(body: *const u8) {
         // SAFETY: this is a lane, and the closure outlives the launch.
-        unsafe { (*body.cast::<F>())(Lane::new()) }
+        unsafe {
+            let exit = crate::kernel::exit::Exit::new();
+            (*body.cast::<F>())(Lane::new());
+            std::mem::forget(exit);
+        }
     }
 
     let status = Status::uninit();

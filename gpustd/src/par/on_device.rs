@@ -30,13 +30,16 @@ fn run_share<F: Fn(usize)>(body: &F, first: usize, end: usize, shares: u32) {
 }
 
 #[allow(missing_gpu_kernel_export_name, reason = "it is launched by address")]
+#[unsafe(link_section = ".gpustd.kernel")]
 unsafe extern "gpu-kernel" fn lanes<F: Fn(usize) + Sync>(slot: *const Slot) {
     // SAFETY: slots are static, and the job keeps the work alive while any share is running.
     unsafe {
+        let exit = crate::kernel::exit::Exit::new();
         (*slot).serve(|work, share, shares| {
             let work = &*work.cast::<Work<'_, F>>();
             run_share(work.body, work.first + share as usize, work.end, shares);
         });
+        std::mem::forget(exit);
     }
 }
 
