@@ -11,8 +11,7 @@ use gpustd_hostcall_protocol::{Errno, Op, Request, Span};
 use rustix::fs::SeekFrom;
 use rustix::io::retry_on_intr;
 
-use crate::Device;
-use crate::calls::Calls;
+use crate::{Device, Linux};
 
 /// One reader's share at a time. Less than two of these is read by one thread.
 const SHARE_BYTES: u64 = 4 << 20;
@@ -43,7 +42,12 @@ pub fn deliver(device: &dyn Device, mut address: u64, from: &[u8]) -> Result<(),
 }
 
 /// Serves the call if it reads or writes a regular file from device memory. The spans are valid.
-pub fn serve(calls: &Calls, op: Op, request: &Request) -> Option<Result<usize, Errno>> {
+pub fn serve(
+    linux: &Linux,
+    device: &dyn Device,
+    op: Op,
+    request: &Request,
+) -> Option<Result<usize, Errno>> {
     let (span, offset) = match op {
         Op::Read => (request.output, None),
         Op::ReadAt => (request.output, Some(request.args[1])),
@@ -51,12 +55,11 @@ pub fn serve(calls: &Calls, op: Op, request: &Request) -> Option<Result<usize, E
         Op::WriteAt => (request.input, Some(request.args[1])),
         _ => return None,
     };
-    let file = calls
-        .linux
+    let file = linux
         .descriptor(request.args[0])
         .ok()
         .filter(|file| span.address != 0 && file.is_regular_file())?;
-    let (device, file) = (&*calls.device, file.as_fd());
+    let file = file.as_fd();
     let moved = match op {
         Op::Write | Op::WriteAt => write(device, file, span, offset),
         _ if span.length >= 2 * SHARE_BYTES => read_in_parallel(device, file, span, offset),

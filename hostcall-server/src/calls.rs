@@ -120,7 +120,7 @@ impl Calls {
         ) else {
             return Err(Errno::EFAULT);
         };
-        if let Some(result) = bulk::serve(self, op, request) {
+        if let Some(result) = bulk::serve(&self.linux, &*self.device, op, request) {
             self.trace(op, request.args, &[], result);
             return result;
         }

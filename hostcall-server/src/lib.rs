@@ -12,6 +12,7 @@ mod device;
 mod linux;
 mod output;
 mod poller;
+mod requests;
 mod server;
 mod workers;
 

@@ -11,7 +11,7 @@ use gpustd_hostcall_protocol::{Call, Errno, Op, Record, Reply, Request, Ring, St
 use crate::Ending;
 use crate::calls::Calls;
 use crate::output::Output;
-use crate::server::Requests;
+use crate::requests::Requests;
 use crate::workers::Workers;
 
 /// How long the poller spins after the last record. Then it naps for an eighth of the silence.

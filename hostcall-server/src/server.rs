@@ -3,7 +3,6 @@
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::Ordering::{Acquire, Release};
-use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
@@ -11,16 +10,8 @@ use gpustd_hostcall_protocol::Region;
 
 use crate::calls::Calls;
 use crate::poller::Poller;
+use crate::requests::Requests;
 use crate::{Device, Linux};
-
-/// What other threads ask of the poller.
-#[derive(Default)]
-pub(crate) struct Requests {
-    pub stop: AtomicBool,
-    /// The number of drains asked for, and of those done.
-    pub drains: AtomicU64,
-    pub drained: AtomicU64,
-}
 
 /// Serves a region until it is dropped.
 pub struct Server {
