@@ -8,15 +8,17 @@ use std::sync::atomic::Ordering::Relaxed;
 use std::thread;
 
 use gpustd_hostcall_protocol::{Errno, Op, Request, Span};
-use rustix::fs::SeekFrom;
+use rustix::fs::{OFlags, SeekFrom};
 use rustix::io::retry_on_intr;
 
-use crate::{Device, Linux};
+use crate::{Device, Linux, Transfer};
 
 /// One reader's share at a time. Less than two of these is read by one thread.
 const SHARE_BYTES: u64 = 4 << 20;
 /// Copying out of the page cache stops scaling at about this many threads.
 const READERS: usize = 12;
+/// The most that Linux moves in one call.
+const MAX_WRITE_BYTES: u64 = 0x7fff_f000;
 
 fn errno(error: rustix::io::Errno) -> Errno {
     Errno(error.raw_os_error())
@@ -69,7 +71,7 @@ pub fn serve(
 }
 
 /// Repeats `step` on pieces of `span` until one falls short. An error counts only if nothing moved.
-fn in_pieces(
+pub fn in_pieces(
     span: Span,
     most: usize,
     mut step: impl FnMut(u64, usize) -> Result<usize, Errno>,
@@ -104,24 +106,79 @@ fn read(
     })
 }
 
+/// Linux keeps one write whole among others to the same file, so pieces must not be seen.
 fn write(
     device: &dyn Device,
     file: BorrowedFd<'_>,
     span: Span,
     offset: Option<u64>,
 ) -> Result<u64, Errno> {
+    let mut transfer = device.transfer();
+    if span.length <= transfer.buffer().len() as u64 {
+        return write_pieces(&mut *transfer, file, span, offset);
+    }
+    let flags = rustix::fs::fcntl_getfl(file).map_err(errno)?;
+    if flags.contains(OFlags::APPEND) {
+        return write_whole(transfer, file, span, offset);
+    }
+    if offset.is_some() {
+        return write_pieces(&mut *transfer, file, span, offset);
+    }
+    // One seek claims the range, so that two writers of one descriptor get different bytes.
+    let claimed = rustix::fs::seek(file, SeekFrom::Current(span.length as i64));
+    let Some(start) = claimed.ok().and_then(|end| end.checked_sub(span.length)) else {
+        return write_whole(transfer, file, span, offset);
+    };
+    let written = write_pieces(&mut *transfer, file, span, Some(start));
+    if written != Ok(span.length) {
+        rustix::fs::seek(file, SeekFrom::Start(start + written.unwrap_or(0))).map_err(errno)?;
+    }
+    written
+}
+
+fn write_once(file: BorrowedFd<'_>, bytes: &[u8], offset: Option<u64>) -> Result<usize, Errno> {
+    retry_on_intr(|| match offset {
+        Some(offset) => rustix::io::pwrite(file, bytes, offset),
+        None => rustix::io::write(file, bytes),
+    })
+    .map_err(errno)
+}
+
+/// Gathers the bytes in host memory first.
+fn write_whole(
+    mut transfer: Box<dyn Transfer + '_>,
+    file: BorrowedFd<'_>,
+    span: Span,
+    offset: Option<u64>,
+) -> Result<u64, Errno> {
+    let length = span.length.min(MAX_WRITE_BYTES) as usize;
+    let mut whole: Vec<u8> = Vec::new();
+    whole.try_reserve_exact(length).map_err(|_| Errno::ENOMEM)?;
+    transfer.fetch(span.address, length, &mut |piece| {
+        whole.extend_from_slice(piece);
+        true
+    })?;
+    drop(transfer);
+    write_once(file, &whole, offset).map(|written| written as u64)
+}
+
+fn write_pieces(
+    transfer: &mut dyn Transfer,
+    file: BorrowedFd<'_>,
+    span: Span,
+    offset: Option<u64>,
+) -> Result<u64, Errno> {
     let (mut done, mut outcome): (u64, Result<(), Errno>) = (0, Ok(()));
-    let fetched = device
-        .transfer()
-        .fetch(span.address, span.length as usize, &mut |piece| {
-            let moved = retry_on_intr(|| match offset {
-                Some(offset) => rustix::io::pwrite(file, piece, offset.saturating_add(done)),
-                None => rustix::io::write(file, piece),
-            });
-            done += moved.unwrap_or(0) as u64;
-            outcome = moved.map(drop).map_err(errno);
-            moved == Ok(piece.len())
-        });
+    let fetched = transfer.fetch(span.address, span.length as usize, &mut |piece| {
+        let moved = write_once(
+            file,
+            piece,
+            offset.map(|offset| offset.saturating_add(done)),
+        );
+        done += moved.unwrap_or(0) as u64;
+        outcome = moved.map(drop);
+        moved == Ok(piece.len())
+    });
     match fetched.and(outcome) {
         Err(error) if done == 0 => Err(error),
         _ => Ok(done),

@@ -15,7 +15,7 @@ use crate::{Device, Linux, Pace, bulk};
 
 /// The most input or output of a call, other than a read or write of a regular file.
 const MAX_BUFFER_BYTES: u64 = 16 << 20;
-/// The most that one read or write of a pipe or socket moves. A short count is allowed there.
+/// The most that one system call moves to or from a pipe or socket.
 const MAX_STREAM_BYTES: u64 = 1 << 20;
 /// The polling thread moves no more than this itself.
 const QUICK_BYTES: u64 = 64 << 10;
@@ -104,7 +104,7 @@ impl Calls {
         op: Op,
         call: Call,
         request: &Request,
-        (input, output): &mut (Vec<u8>, Vec<u8>),
+        buffers: &mut (Vec<u8>, Vec<u8>),
     ) -> Result<usize, Errno> {
         let arena = self.device.arena();
         let is_valid = |span: Span| {
@@ -124,6 +124,20 @@ impl Calls {
             self.trace(op, request.args, &[], result);
             return result;
         }
+        // A blocking write ends only when all of it is written.
+        let is_plain_write = op == Op::Write || op == Op::Send && request.args[1] == 0;
+        if is_plain_write && request.input.length > MAX_STREAM_BYTES {
+            let piece = |done: u64, length: usize| {
+                let input = Span {
+                    address: request.input.address + done,
+                    length: length as u64,
+                };
+                self.serve(op, call, &Request { input, ..*request }, buffers)
+            };
+            let written = bulk::in_pieces(request.input, MAX_STREAM_BYTES as usize, piece);
+            return written.map(|bytes| bytes as usize);
+        }
+        let (input, output) = buffers;
         let streams = matches!(
             op,
             Op::Read | Op::Write | Op::ReadAt | Op::WriteAt | Op::Receive | Op::Send
