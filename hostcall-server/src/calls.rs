@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use gpustd_hostcall_protocol::abi::{LAUNCH_WAIT, Launch};
 use gpustd_hostcall_protocol::os::Record;
+use gpustd_hostcall_protocol::os::process::Spawn;
 use gpustd_hostcall_protocol::{
     Call, Errno, Grid, INLINE_BYTES, Op, Port, Region, Reply, Request, SHARED_PORTS, Span,
 };
@@ -91,12 +92,38 @@ impl Calls {
 
     /// Lanes that wait for input must not take every shared port from the lane that would send it.
     pub fn admit_blocking(&self, op: Op, call: Call, request: &Request) -> Option<Permit> {
+        let (permit, crowded) = self.count_blocked(call);
+        (!crowded || self.linux.is_ready(op, request.args)).then_some(permit)
+    }
+
+    /// Also returns whether the call has a shared port while half of those are blocked.
+    pub fn count_blocked(&self, call: Call) -> (Permit, bool) {
         if u32::from(call.port) >= SHARED_PORTS {
-            return Some(Permit(None));
+            return (Permit(None), false);
         }
         let crowded = self.blocked.fetch_add(1, Relaxed) >= SHARED_PORTS / 2;
-        Some(Permit(Some(Arc::clone(&self.blocked))))
-            .filter(|_| !crowded || self.linux.is_ready(op, request.args))
+        (Permit(Some(Arc::clone(&self.blocked))), crowded)
+    }
+
+    /// The standard streams that a `Spawn` asks for. None if the request is too bad to tell.
+    pub fn spawn_stdio(&self, call: Call, request: &Request) -> Option<[i32; 3]> {
+        let mut bytes = [0_u8; Spawn::SIZE];
+        match request.input.address {
+            0 => {
+                let (_, port) = self.port(call)?;
+                // SAFETY: the port is mapped, and its payload is longer than the record.
+                bytes = unsafe {
+                    (&raw const (*port).payload)
+                        .cast::<[u8; Spawn::SIZE]>()
+                        .read()
+                };
+            }
+            address if self.device.arena().contains(address, Spawn::SIZE as u64) => {
+                bulk::fetch(&*self.device, address, &mut bytes).ok()?;
+            }
+            _ => return None,
+        }
+        Some(Spawn::split_from(&bytes)?.0.stdio)
     }
 
     pub fn serve(

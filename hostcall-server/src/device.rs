@@ -39,7 +39,8 @@ pub trait Device: Send + Sync + 'static {
         output: &mut [u8],
     ) -> Result<usize, Errno>;
 
-    /// Called after all earlier output has been written. It need not return.
+    /// Called after earlier output has been written, but for that of a thread which is blocked on a
+    /// reader that has stopped. It need not return.
     fn end(&self, ending: Ending);
 }
 

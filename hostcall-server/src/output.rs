@@ -1,49 +1,47 @@
-//! Writes the ring's text to standard output and standard error.
+//! Gathers the ring's text for standard output and standard error.
 
-use std::sync::Arc;
+use std::ptr;
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use std::{io, ptr};
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 
-use gpustd_hostcall_protocol::{Errno, MAX_OUTPUT_BYTES, Op, Record, Stream};
-
-use crate::calls::Calls;
+use gpustd_hostcall_protocol::{MAX_OUTPUT_BYTES, Record, Stream};
 
 /// Text is gathered up to this size while the ring has more.
 const BUFFER_BYTES: usize = 256 << 10;
+/// A text of up to this many words is copied without a loop.
+const SHORT: usize = 4;
 
 pub(crate) struct Output {
-    calls: Arc<Calls>,
-    pending: Vec<u8>,
+    pub pending: Vec<u8>,
     /// The stream that `pending` is for. One buffer keeps the two streams in order.
-    stream: Stream,
-    written: [bool; 2],
-    /// The error of each stream that the device has not been told of.
-    errors: [Option<Errno>; 2],
+    pub stream: Stream,
+}
+
+/// The most that records which start within `limit` words can add to the buffer.
+fn most_bytes(limit: usize) -> usize {
+    (limit + SHORT) * 8 + MAX_OUTPUT_BYTES
 }
 
 impl Output {
-    pub fn new(calls: Arc<Calls>) -> Self {
+    pub fn new() -> Self {
         Self {
-            calls,
             pending: Vec::with_capacity(BUFFER_BYTES),
             stream: Stream::Out,
-            written: [false; 2],
-            errors: [None; 2],
         }
+    }
+
+    /// Whether [`Self::gather`] may be called before the pending text is written.
+    #[inline]
+    pub fn has_room(&self, stream: Stream, limit: usize) -> bool {
+        self.pending.is_empty()
+            || stream == self.stream && self.pending.len() + most_bytes(limit) <= BUFFER_BYTES
     }
 
     /// Takes the text of the records for `stream` that come first in `words` and start before `limit`.
     /// Returns the words that they fill. This loop bounds the rate of `println!`.
     pub fn gather(&mut self, stream: Stream, words: &[AtomicU64], limit: usize) -> usize {
-        /// A text of up to this many words is copied without a loop.
-        const SHORT: usize = 4;
-        let most = (limit + SHORT) * 8 + MAX_OUTPUT_BYTES;
-        if stream != self.stream || self.pending.len() + most > BUFFER_BYTES {
-            self.write_pending();
-            self.stream = stream;
-        }
-        self.pending.reserve(most);
+        self.stream = stream;
+        self.pending.reserve(most_bytes(limit));
         let (mut taken, mut length) = (0, self.pending.len());
         let buffer = self.pending.as_mut_ptr();
         while taken < limit
@@ -71,57 +69,5 @@ impl Output {
         // SAFETY: all of that was just written.
         unsafe { self.pending.set_len(length) };
         taken
-    }
-
-    #[inline]
-    pub fn write_pending(&mut self) {
-        if !self.pending.is_empty() {
-            self.write();
-        }
-    }
-
-    fn write(&mut self) {
-        let (mut text, index) = (&self.pending[..], self.stream as usize);
-        while !text.is_empty() {
-            match self.calls.system_call(
-                Op::Write,
-                [self.stream.descriptor(), 0, 0, 0],
-                text,
-                &mut [],
-            ) {
-                Ok(written @ 1..) => text = &text[written..],
-                Err(Errno::EINTR) => {}
-                failed => {
-                    self.errors[index] = Some(failed.err().unwrap_or(Errno::EIO));
-                    self.streaming().fetch_and(!(1 << index), Release);
-                    break;
-                }
-            }
-        }
-        self.written[index] = text.is_empty();
-        self.pending.clear();
-    }
-
-    fn streaming(&self) -> &AtomicU64 {
-        &self.calls.region.control::<AtomicU64>().streaming
-    }
-
-    /// Reports the stream's error. If its last write succeeded, the device need not wait for the next.
-    pub fn flush(&mut self, stream: Stream) -> Result<usize, Errno> {
-        let error = self.errors[stream as usize].take();
-        if error.is_none() && self.written[stream as usize] {
-            self.streaming().fetch_or(1 << stream as usize, Release);
-        }
-        error.map_or(Ok(0), Err)
-    }
-
-    /// A reader that has gone away loses nothing that it wanted, and std ignores a closed stream.
-    pub fn take_error(&mut self) -> Option<(Stream, io::Error)> {
-        [Stream::Out, Stream::Err].into_iter().find_map(|stream| {
-            let error = self.errors[stream as usize]
-                .take()
-                .filter(|&error| error != Errno::EPIPE && error != Errno::EBADF)?;
-            Some((stream, io::Error::from_raw_os_error(error.0)))
-        })
     }
 }

@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
-use std::{hint, thread};
+use std::{hint, mem, thread};
 
-use gpustd_hostcall_protocol::{Call, Errno, Op, Record, Reply, Request, Ring, Stream};
+use gpustd_hostcall_protocol::{Call, Errno, Op, RING_WORDS, Record, Reply, Request, Ring};
 
 use crate::Ending;
+use crate::backlog::Backlogs;
 use crate::calls::Calls;
 use crate::output::Output;
+use crate::relay::{Relay, Turn};
 use crate::requests::Requests;
+use crate::streams::flushed_by;
 use crate::workers::Workers;
 
 /// How long the poller spins after the last record. Then it naps for an eighth of the silence.
@@ -21,32 +24,57 @@ const LONGEST_NAP: Duration = Duration::from_millis(2);
 /// The words that are read between two looks at anything but the ring.
 const BATCH_WORDS: u64 = 4096;
 
+/// How long the end of a program waits for a reader that one of its threads is blocked on.
+const LAST_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Why a batch ended.
+#[derive(PartialEq)]
+enum Pause {
+    Emptied,
+    /// The next record must wait until the pending text is written.
+    Text,
+    More,
+}
+
 pub(crate) struct Poller {
+    pub requests: Arc<Requests>,
     calls: Arc<Calls>,
-    requests: Arc<Requests>,
+    backlogs: Arc<Backlogs>,
     output: Output,
     workers: Workers,
     position: u64,
+    /// Where reading stops. It is set by a halt.
+    last: Option<u64>,
     /// The input and output of a quick call.
     scratch: (Vec<u8>, Vec<u8>),
 }
 
+impl Drop for Poller {
+    fn drop(&mut self) {
+        self.requests.ended.store(true, Release);
+    }
+}
+
 impl Poller {
-    pub fn new(calls: Arc<Calls>, requests: Arc<Requests>) -> Self {
-        let (output, workers) = (Output::new(Arc::clone(&calls)), Workers::default());
+    pub fn new(calls: Arc<Calls>, backlogs: Arc<Backlogs>, requests: Arc<Requests>) -> Self {
         Self {
-            calls,
             requests,
-            output,
-            workers,
+            calls,
+            backlogs,
+            output: Output::new(),
+            workers: Workers::default(),
             position: 0,
+            last: None,
             scratch: Default::default(),
         }
     }
 
-    pub fn run(mut self) {
+    /// Polls until the server stops. None if another thread took over meanwhile.
+    pub fn run(mut self: Box<Self>, relay: &Relay<Box<Self>>) -> Option<()> {
+        self.requests.attend();
         let region = self.calls.region;
         let ring: Ring<'_, AtomicU64> = region.ring();
+        let backlogs: Arc<Backlogs> = Arc::clone(&self.backlogs);
         // With few cores, a spinning poller would keep the cpu device's own threads from running.
         let crowded = thread::available_parallelism().map_or(true, |cores| cores.get() < 4);
         let mut quiet_since: Option<Instant> = None;
@@ -55,21 +83,30 @@ impl Poller {
                 self.requests.stop.load(Acquire),
                 self.requests.drains.load(Acquire),
             );
+            if self.requests.halt.load(Acquire) {
+                self.last.get_or_insert(self.position + RING_WORDS);
+            }
             let start = self.position;
-            let Some(emptied) = self.read_batch(&ring) else {
-                return self.calls.device.end(Ending::Corrupt);
+            let Some(pause) = self.read_batch(&ring) else {
+                self.end(|| Ending::Corrupt);
+                return Some(());
             };
             if self.position != start {
                 ring.retire(self.position);
                 quiet_since = None;
             }
-            if !emptied {
+            if pause != Pause::More && !self.output.pending.is_empty() {
+                self = self.write_pending(&backlogs, relay)?;
+            }
+            if pause != Pause::Emptied {
                 continue;
             }
-            self.output.write_pending();
-            self.requests.drained.store(drains, Release);
-            if stop {
-                return;
+            self.last = self.last.and(Some(self.position));
+            if backlogs.is_empty() {
+                self.requests.drained.store(drains, Release);
+                if stop {
+                    return Some(());
+                }
             }
             let quiet = quiet_since.get_or_insert_with(Instant::now).elapsed();
             if quiet > SPIN {
@@ -84,45 +121,77 @@ impl Poller {
         }
     }
 
-    /// Whether the ring is now empty. None if it is corrupt.
-    fn read_batch(&mut self, ring: &Ring<'_, AtomicU64>) -> Option<bool> {
-        let end = self.position + BATCH_WORDS;
+    /// None if the write blocked, so that another thread polls now.
+    fn write_pending(
+        mut self: Box<Self>,
+        backlogs: &Backlogs,
+        relay: &Relay<Box<Self>>,
+    ) -> Option<Box<Self>> {
+        let (stream, mut text) = (self.output.stream, mem::take(&mut self.output.pending));
+        if backlogs.is_empty() || !backlogs.take_text(stream, &text) {
+            let lent = relay.lend(self, || backlogs.streams.write(stream, &text));
+            self = lent.map_err(|turn| backlogs.catch_up(turn)).ok()?;
+        }
+        text.clear();
+        self.output.pending = text;
+        Some(self)
+    }
+
+    /// Whether the write that is under way waits for a reader.
+    pub fn is_blocked(&self) -> bool {
+        self.backlogs.streams.is_full(self.output.stream)
+    }
+
+    /// Leaves the file to the thread that is blocked on it.
+    pub fn leave_writer(&self, turn: Turn) {
+        self.backlogs.begin(self.output.stream, turn);
+    }
+
+    /// None if the ring is corrupt.
+    fn read_batch(&mut self, ring: &Ring<'_, AtomicU64>) -> Option<Pause> {
+        let (end, halted) = (self.position + BATCH_WORDS, self.last.is_some());
+        if self.last.is_some_and(|last| self.position >= last) {
+            return Some(Pause::Emptied);
+        }
         while self.position < end {
             let Some(record) = ring.peek(self.position) else {
-                return Some(true);
+                return Some(Pause::Emptied);
             };
             let record = record.ok()?;
             let mut words = record.words();
             match record {
                 Record::Output { stream, .. } => {
                     let (lap, length) = ring.rest_of_lap(self.position);
-                    words = self
-                        .output
-                        .gather(stream, lap, length.min(BATCH_WORDS as usize))
-                        as u64;
+                    let limit: usize = length.min(BATCH_WORDS as usize);
+                    if !self.output.has_room(stream, limit) {
+                        return Some(Pause::Text);
+                    }
+                    words = self.output.gather(stream, lap, limit) as u64;
                     // The header was there a moment ago.
                     if words == 0 {
                         return None;
                     }
                 }
                 Record::Skip { .. } => {}
-                Record::Call(call) => {
-                    self.output.write_pending();
-                    self.call(call)?;
-                }
-                Record::Grid(grid) => {
-                    self.output.write_pending();
-                    self.calls
-                        .start_grid(grid, ring.body(self.position)[0].load(Relaxed));
-                }
-                Record::Fault(fault) => {
-                    self.output.write_pending();
-                    self.calls.device.end(Ending::Fault(fault));
-                }
+                _ if halted => {}
+                _ if !self.output.pending.is_empty() => return Some(Pause::Text),
+                Record::Call(call) => self.call(call)?,
+                Record::Grid(grid) => self
+                    .calls
+                    .start_grid(grid, ring.body(self.position)[0].load(Relaxed)),
+                Record::Fault(fault) => self.end(|| Ending::Fault(fault)),
             }
             self.position = ring.clear(self.position, words);
         }
-        Some(false)
+        Some(Pause::More)
+    }
+
+    fn end(&self, ending: impl FnOnce() -> Ending) {
+        self.backlogs.wait(
+            || self.backlogs.is_empty(),
+            |delay| delay.is_within(LAST_PATIENCE),
+        );
+        self.calls.device.end(ending());
     }
 
     /// None if the call names no port.
@@ -131,17 +200,16 @@ impl Poller {
         let result = match Op::from_number(call.op) {
             None => Err(Errno::ENOSYS),
             Some(Op::Nop) => Ok(0),
-            Some(Op::Flush) => self
-                .output
-                .flush(if request.args[0] == Stream::Err.descriptor() {
-                    Stream::Err
-                } else {
-                    Stream::Out
-                }),
+            Some(op)
+                if !self.backlogs.is_empty() && self.backlogs.take_call(op, call, &request) =>
+            {
+                return Some(());
+            }
+            Some(Op::Flush) => self.backlogs.streams.flush(flushed_by(request.args)),
             Some(Op::Exit) => {
-                self.calls.device.end(Ending::Exit {
+                self.end(|| Ending::Exit {
                     code: request.args[0] as i32,
-                    lost_output: self.output.take_error(),
+                    lost_output: self.backlogs.streams.take_loss(),
                 });
                 Ok(0)
             }

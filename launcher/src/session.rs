@@ -9,7 +9,7 @@ use gpustd_hostcall_protocol::abi::{
 };
 use gpustd_hostcall_protocol::os::Record;
 use gpustd_hostcall_protocol::{Errno, Op, Region};
-use gpustd_hostcall_server::{Ending, Linux, Process, Server, Transfer};
+use gpustd_hostcall_server::{Delay, Ending, Linux, Process, Server, Transfer};
 use gpustd_image::{Image, Kernel};
 
 use crate::plan::Plan;
@@ -118,6 +118,11 @@ impl Session {
     /// Waits until the output so far has been written.
     pub fn drain(&self, patience: Option<Duration>) {
         self.server.drain(patience);
+    }
+
+    /// Serves no more calls, and waits for the output so far for as long as `goes_on` says.
+    pub fn halt(&self, goes_on: impl FnMut(Delay) -> bool) {
+        self.server.halt(goes_on);
     }
 }
 

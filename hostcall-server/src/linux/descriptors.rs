@@ -33,6 +33,10 @@ impl Descriptor {
         self.kind == FileType::RegularFile
     }
 
+    pub(crate) fn is_pipe_or_socket(&self) -> bool {
+        self.kind == FileType::Fifo || self.is_socket()
+    }
+
     pub(super) fn is_socket(&self) -> bool {
         self.kind == FileType::Socket
     }

@@ -2,20 +2,48 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use gpustd_hostcall_protocol::{Fault, Stream};
-use gpustd_hostcall_server::Ending;
+use gpustd_hostcall_server::{Delay, Ending};
 use gpustd_launcher::{Failure, Plan, Session, Size};
 
 use crate::signals;
 
-/// How long a dying program's output may take to be written.
-const PATIENCE: Duration = Duration::from_millis(500);
+/// How long a dying program waits for a reader that one of its threads is blocked on.
+const PATIENCE: Duration = Duration::from_secs(1);
+/// How long it waits for any other reader that has stopped, if it was asked to end.
+const SIGNAL_PATIENCE: Duration = Duration::from_secs(5);
+/// Signals within this time count as one: `timeout` signals the process and then its group.
+const ECHO: Duration = Duration::from_millis(200);
 
 /// Standard error may be closed or full, which must not change how the process ends.
 pub fn say(message: impl Display) {
     let _ = io::stderr().write_all(format!("gpustd-run: {message}\n").as_bytes());
+}
+
+/// As [`say`], unless standard error stays full.
+fn say_last(message: impl Display) {
+    let mut stderr = libc::pollfd {
+        fd: libc::STDERR_FILENO,
+        events: libc::POLLOUT,
+        revents: 0,
+    };
+    // SAFETY: the array has one entry.
+    if unsafe { libc::poll(&mut stderr, 1, 500) } > 0 {
+        say(message);
+    }
+}
+
+/// Writes what the program has printed. One more signal cuts that short.
+fn halt(session: &Session, is_patient: impl Fn(Delay) -> bool) {
+    let (start, mut signals): (Instant, u32) = (Instant::now(), signals::count());
+    session.halt(|delay| {
+        if start.elapsed() < ECHO {
+            signals = signals::count();
+        }
+        signals == signals::count() && delay.is_within(PATIENCE) && is_patient(delay)
+    });
 }
 
 pub fn finish(ending: Ending, plan: &Plan) -> ! {
@@ -25,7 +53,7 @@ pub fn finish(ending: Ending, plan: &Plan) -> ! {
             lost_output,
         } => {
             if let Some((stream, error)) = lost_output {
-                say(format_args!(
+                say_last(format_args!(
                     "failed printing to {}: {error}",
                     if stream == Stream::Out {
                         "stdout"
@@ -40,7 +68,7 @@ pub fn finish(ending: Ending, plan: &Plan) -> ! {
             unsafe { libc::_exit(code) }
         }
         Ending::Fault(fault) => {
-            say(advice(fault, plan));
+            say_last(advice(fault, plan));
             signals::die(if fault == Fault::InlinePtx {
                 libc::SIGILL
             } else {
@@ -48,7 +76,7 @@ pub fn finish(ending: Ending, plan: &Plan) -> ! {
             })
         }
         Ending::Corrupt => {
-            say("segmentation fault: the program overwrote its channel to the host");
+            say_last("segmentation fault: the program overwrote its channel to the host");
             signals::die(libc::SIGSEGV)
         }
     }
@@ -81,8 +109,8 @@ fn advice(fault: Fault, plan: &Plan) -> String {
 }
 
 pub fn failed(session: &Session, failure: &Failure) -> ! {
-    session.drain(Some(PATIENCE));
-    say(failure);
+    halt(session, |_| true);
+    say_last(failure);
     signals::die(match failure {
         Failure::InvalidAddress(_) => libc::SIGSEGV,
         Failure::Trap(_) => libc::SIGILL,
@@ -91,13 +119,16 @@ pub fn failed(session: &Session, failure: &Failure) -> ! {
 }
 
 pub fn signalled(session: &Session, signal: libc::c_int) -> ! {
-    session.drain(Some(PATIENCE));
+    let is_request: bool = signals::REQUESTS.contains(&signal);
+    halt(session, |delay| {
+        !is_request || delay.idle <= SIGNAL_PATIENCE
+    });
     match signal {
-        libc::SIGINT => say("interrupted by SIGINT"),
-        libc::SIGTERM => say("terminated by SIGTERM"),
-        libc::SIGHUP => say("terminated by SIGHUP"),
-        libc::SIGILL => say(Failure::Trap("on the cpu device".to_owned())),
-        _ => say(Failure::InvalidAddress("on the cpu device".to_owned())),
+        libc::SIGINT => say_last("interrupted by SIGINT"),
+        libc::SIGTERM => say_last("terminated by SIGTERM"),
+        libc::SIGHUP => say_last("terminated by SIGHUP"),
+        libc::SIGILL => say_last(Failure::Trap("on the cpu device".to_owned())),
+        _ => say_last(Failure::InvalidAddress("on the cpu device".to_owned())),
     }
     signals::die(signal)
 }

@@ -1,33 +1,45 @@
 //! Catches fatal signals for just long enough to write the output that is still in the ring.
 
-use std::sync::atomic::AtomicI32;
 use std::sync::atomic::Ordering::SeqCst;
+use std::sync::atomic::{AtomicI32, AtomicU32};
 use std::{mem, ptr};
 
 use libc::{SIGBUS, SIGHUP, SIGILL, SIGINT, SIGSEGV, SIGTERM, c_int};
 
-static CAUGHT: AtomicI32 = AtomicI32::new(0);
+/// The signals that ask a process to end.
+pub const REQUESTS: [c_int; 3] = [SIGINT, SIGTERM, SIGHUP];
 
-extern "C" fn note(signal: c_int) {
+static CAUGHT: AtomicI32 = AtomicI32::new(0);
+static COUNT: AtomicU32 = AtomicU32::new(0);
+
+fn note(signal: c_int) {
     let _ = CAUGHT.compare_exchange(0, signal, SeqCst, SeqCst);
 }
 
+extern "C" fn note_request(signal: c_int) {
+    note(signal);
+    COUNT.fetch_add(1, SeqCst);
+}
+
 /// The thread cannot go on, so it sleeps while the main thread ends the process. If it is the main
-/// thread, it wakes and faults again, this time fatally.
+/// thread, it dies of the signal at once.
 extern "C" fn note_fault(signal: c_int) {
     note(signal);
-    // SAFETY: both functions may be called in a handler.
+    // SAFETY: these functions may be called in a handler.
     unsafe {
-        libc::sleep(2);
+        while libc::syscall(libc::SYS_gettid) != libc::getpid().into() {
+            libc::pause();
+        }
         libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
     }
 }
 
 /// With `faults`, also catches what a wild pointer causes on the cpu device.
 pub fn catch(faults: bool) {
-    [SIGINT, SIGTERM, SIGHUP]
+    REQUESTS
         .into_iter()
-        .for_each(|signal| install(signal, note));
+        .for_each(|signal| install(signal, note_request));
     if faults {
         [SIGSEGV, SIGBUS, SIGILL]
             .into_iter()
@@ -51,6 +63,11 @@ fn install(signal: c_int, handler: extern "C" fn(c_int)) {
 
 pub fn caught() -> Option<c_int> {
     Some(CAUGHT.load(SeqCst)).filter(|&signal| signal != 0)
+}
+
+/// How many of [`REQUESTS`] have come.
+pub fn count() -> u32 {
+    COUNT.load(SeqCst)
 }
 
 /// Dies by `signal`. There is no core dump: it would show the launcher, and take long to write.
