@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use gpustd_hostcall_protocol::abi::{LAUNCH_WAIT, Launch};
 use gpustd_hostcall_protocol::os::Record;
+use gpustd_hostcall_protocol::os::process::Spawn;
 use gpustd_hostcall_protocol::{
     Call, Errno, Grid, INLINE_BYTES, Op, Port, Region, Reply, Request, SHARED_PORTS, Span,
 };
@@ -15,7 +16,7 @@ use crate::{Device, Linux, Pace, bulk};
 
 /// The most input or output of a call, other than a read or write of a regular file.
 const MAX_BUFFER_BYTES: u64 = 16 << 20;
-/// The most that one read or write of a pipe or socket moves. A short count is allowed there.
+/// The most that one system call moves to or from a pipe or socket.
 const MAX_STREAM_BYTES: u64 = 1 << 20;
 /// The polling thread moves no more than this itself.
 const QUICK_BYTES: u64 = 64 << 10;
@@ -91,12 +92,38 @@ impl Calls {
 
     /// Lanes that wait for input must not take every shared port from the lane that would send it.
     pub fn admit_blocking(&self, op: Op, call: Call, request: &Request) -> Option<Permit> {
+        let (permit, crowded) = self.count_blocked(call);
+        (!crowded || self.linux.is_ready(op, request.args)).then_some(permit)
+    }
+
+    /// Also returns whether the call has a shared port while half of those are blocked.
+    pub fn count_blocked(&self, call: Call) -> (Permit, bool) {
         if u32::from(call.port) >= SHARED_PORTS {
-            return Some(Permit(None));
+            return (Permit(None), false);
         }
         let crowded = self.blocked.fetch_add(1, Relaxed) >= SHARED_PORTS / 2;
-        Some(Permit(Some(Arc::clone(&self.blocked))))
-            .filter(|_| !crowded || self.linux.is_ready(op, request.args))
+        (Permit(Some(Arc::clone(&self.blocked))), crowded)
+    }
+
+    /// The standard streams that a `Spawn` asks for. None if the request is too bad to tell.
+    pub fn spawn_stdio(&self, call: Call, request: &Request) -> Option<[i32; 3]> {
+        let mut bytes = [0_u8; Spawn::SIZE];
+        match request.input.address {
+            0 => {
+                let (_, port) = self.port(call)?;
+                // SAFETY: the port is mapped, and its payload is longer than the record.
+                bytes = unsafe {
+                    (&raw const (*port).payload)
+                        .cast::<[u8; Spawn::SIZE]>()
+                        .read()
+                };
+            }
+            address if self.device.arena().contains(address, Spawn::SIZE as u64) => {
+                bulk::fetch(&*self.device, address, &mut bytes).ok()?;
+            }
+            _ => return None,
+        }
+        Some(Spawn::split_from(&bytes)?.0.stdio)
     }
 
     pub fn serve(
@@ -104,7 +131,7 @@ impl Calls {
         op: Op,
         call: Call,
         request: &Request,
-        (input, output): &mut (Vec<u8>, Vec<u8>),
+        buffers: &mut (Vec<u8>, Vec<u8>),
     ) -> Result<usize, Errno> {
         let arena = self.device.arena();
         let is_valid = |span: Span| {
@@ -120,10 +147,24 @@ impl Calls {
         ) else {
             return Err(Errno::EFAULT);
         };
-        if let Some(result) = bulk::serve(self, op, request) {
+        if let Some(result) = bulk::serve(&self.linux, &*self.device, op, request) {
             self.trace(op, request.args, &[], result);
             return result;
         }
+        // A blocking write ends only when all of it is written.
+        let is_plain_write = op == Op::Write || op == Op::Send && request.args[1] == 0;
+        if is_plain_write && request.input.length > MAX_STREAM_BYTES {
+            let piece = |done: u64, length: usize| {
+                let input = Span {
+                    address: request.input.address + done,
+                    length: length as u64,
+                };
+                self.serve(op, call, &Request { input, ..*request }, buffers)
+            };
+            let written = bulk::in_pieces(request.input, MAX_STREAM_BYTES as usize, piece);
+            return written.map(|bytes| bytes as usize);
+        }
+        let (input, output) = buffers;
         let streams = matches!(
             op,
             Op::Read | Op::Write | Op::ReadAt | Op::WriteAt | Op::Receive | Op::Send
