@@ -6,6 +6,7 @@ mod by_name;
 mod cudarc_interop;
 mod failures;
 mod lanes;
+mod late_panics;
 mod meaning;
 mod on_device;
 mod streams;
