@@ -1,14 +1,28 @@
 use std::fs;
 
-/// What is left of a crate of one file, and the names that it mentions.
-fn cut(source: &str, is_test: bool) -> (String, Vec<String>) {
+use super::{Crate, Cut};
+
+fn cut_of(source: &str, cfgs: &[&str]) -> Cut {
     let folder = tempfile::tempdir().unwrap();
     let root = folder.path().join("main.rs");
     fs::write(&root, source).unwrap();
-    let mut slice = super::cut(&root, None, is_test).unwrap();
-    let text = slice.files.remove(0).1;
-    syn::parse_file(&text).expect("what is left parses");
-    (text, slice.names.into_iter().collect())
+    let main = Crate {
+        name: "main".to_owned(),
+        root,
+        edition: "2024".to_owned(),
+        cfgs: cfgs.iter().map(|cfg| cfg.to_string()).collect(),
+    };
+    let cut = super::read(&main, None).unwrap().cut(&[]);
+    for (_, text) in cut.device.iter().chain(&cut.host) {
+        syn::parse_file(text).expect("what is left parses");
+    }
+    cut
+}
+
+/// What the device gets of a crate of one file, and the names that start its paths.
+fn cut(source: &str, is_test: bool) -> (String, Vec<String>) {
+    let mut cut = cut_of(source, is_test.then_some("test").as_slice());
+    (cut.device.remove(0).1, cut.heads.into_iter().collect())
 }
 
 #[test]
@@ -66,7 +80,21 @@ fn test_modules_count_only_in_a_test_build() {
     assert!(!cut(source, false).0.contains("fn t("));
     let (text, _) = cut(source, true);
     assert!(
-        text.contains("fn t(") && !text.contains("cfg(test)") && !text.contains("host"),
+        text.contains("fn t(") && !text.contains("host"),
         "{text}"
     );
+}
+
+#[test]
+fn each_side_gets_its_own_twin_and_the_hosts_has_no_body() {
+    let source = r#"#[cfg(target_os = "cuda")] fn side() { on_gpu() } fn on_gpu() {}
+        #[cfg(all(unix, fast))] fn side() { tokio::spawn(1); }
+        #[cfg(feature = "off")] fn side() { absent() }
+        #[kernel] fn k() { side() }"#;
+    let cut = cut_of(source, &["fast"]);
+    let (device, host) = (&cut.device[0].1, &cut.host[0].1);
+    assert_eq!(device.matches("fn side").count(), 1, "{device}");
+    assert!(device.contains("fn on_gpu"), "{device}");
+    assert!(host.contains("fast))] fn side() {loop{}}"), "{host}");
+    assert!(!cut.heads.contains("tokio") && !host.contains("absent"));
 }
