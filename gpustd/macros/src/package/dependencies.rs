@@ -23,6 +23,14 @@ pub struct Dependency {
     pub record: Option<Record>,
 }
 
+impl Dependency {
+    pub fn without_features(mut self) -> Self {
+        self.features.clear();
+        self.entry["default-features"] = json!(false);
+        self
+    }
+}
+
 /// Those that the crate may use. `package` is from cargo's metadata.
 pub fn of(package: &Value, compilation: &Compilation) -> Vec<Dependency> {
     let key_of = |listing: &Value| {

@@ -15,7 +15,7 @@ use crate::tools::{failed, update};
 pub fn write(
     package: &Package<'_>,
     library: Option<&Crate>,
-    dependencies: &[&Dependency],
+    dependencies: &[Dependency],
     extra: &[Feature],
 ) -> Result<(), String> {
     let Package {

@@ -93,23 +93,24 @@ impl<'a> Package<'a> {
         cargo.args(["--example", &self.main.name]);
         cargo.env("RUSTC_WORKSPACE_WRAPPER", wrapper::write(self)?);
         let library = (self.library.as_ref()).filter(|library| cut.heads.contains(&library.name));
-        let mut build = |dependencies: &[&Dependency], extra: &[Feature]| {
+        let mut build = |dependencies: &[Dependency], extra: &[Feature]| {
             manifest::write(self, library, dependencies, extra)?;
             tools::build(&mut cargo)
         };
 
-        let all = dependencies::of(&self.host, self.compilation);
-        let (mut listed, others): (Vec<&Dependency>, Vec<&Dependency>) =
-            (all.iter()).partition(|it| cut.heads.contains(&it.name) || it.name == "gpustd");
+        let all = dependencies::of(&self.host, self.compilation).into_iter();
+        let (mut listed, others): (Vec<Dependency>, Vec<Dependency>) =
+            all.partition(|it| cut.heads.contains(&it.name) || it.name == "gpustd");
         let built = self.with_host_features(&listed, &mut build)?;
         // A dependency that the kernels reach only through another gets the host's features too.
+        // What the package asks of it is for host code, so none of them is a must.
         let named = listed.len();
         for dependency in others {
             if let Some(record) = &dependency.record
                 && built.libraries.contains(&record.library)
                 && !record.features()?.is_empty()
             {
-                listed.push(dependency);
+                listed.push(dependency.without_features());
             }
         }
         match listed.len() == named {
@@ -122,8 +123,8 @@ impl<'a> Package<'a> {
     /// command line add to them. One that keeps a dependency from compiling is left to the host.
     fn with_host_features(
         &self,
-        dependencies: &[&Dependency],
-        build: &mut impl FnMut(&[&Dependency], &[Feature]) -> Result<Built, String>,
+        dependencies: &[Dependency],
+        build: &mut impl FnMut(&[Dependency], &[Feature]) -> Result<Built, String>,
     ) -> Result<Built, String> {
         let mut wanted: Vec<Feature> = Vec::new();
         for Dependency {

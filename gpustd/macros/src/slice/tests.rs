@@ -79,10 +79,7 @@ fn test_modules_count_only_in_a_test_build() {
         "#[cfg(test)] mod tests { #[gpu_test] fn t() {} #[test] fn host() {} } #[kernel] fn k() {}";
     assert!(!cut(source, false).0.contains("fn t("));
     let (text, _) = cut(source, true);
-    assert!(
-        text.contains("fn t(") && !text.contains("host"),
-        "{text}"
-    );
+    assert!(text.contains("fn t(") && !text.contains("host"), "{text}");
 }
 
 #[test]
