@@ -1,5 +1,6 @@
 //! Builds `../project` as a user would, with flags, features, a build script and dependencies.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
@@ -27,7 +28,7 @@ fn copy(from: &Path, to: &Path, gpustd: &Path) {
 
 struct Project {
     folder: PathBuf,
-    variable: &'static str,
+    variables: BTreeMap<&'static str, &'static str>,
 }
 
 impl Project {
@@ -42,7 +43,7 @@ impl Project {
         .unwrap();
         Self {
             folder,
-            variable: "one",
+            variables: [("PROJECT_VARIABLE", "one"), ("GPUSTD_ARCH", "")].into(),
         }
     }
 
@@ -54,7 +55,7 @@ impl Project {
             .env("CARGO_NET_OFFLINE", "true")
             .env("CARGO_TARGET_DIR", self.folder.join("target"))
             .env("CARGO_ENCODED_RUSTFLAGS", "--cfg\x1ffrom_flags")
-            .env("PROJECT_VARIABLE", self.variable)
+            .envs(&self.variables)
             .output()
             .unwrap()
     }
@@ -113,13 +114,19 @@ fn the_device_sees_what_the_host_does_and_follows_edits() {
     assert_has(&project.printed().0, "edition 2, first, one\n");
     project.edit("src/word.txt", "first", "second");
     assert_has(&project.printed().0, "edition 2, second, one\n");
-    project.variable = "two";
+    project.variables.insert("PROJECT_VARIABLE", "two");
     assert_has(&project.printed().0, "edition 2, second, two\n");
+
+    // Only a build that starts again can fail.
+    project.variables.insert("GPUSTD_ARCH", "sm_90");
+    project.variables.insert("GPUSTD_PTXAS", "/no/such/ptxas");
+    assert_has(&project.errors("project"), "/no/such/ptxas");
+    project.variables.insert("GPUSTD_ARCH", "");
 
     let errors = project.errors("host_constant");
     assert_has(&errors, "this crate is for the host");
     assert_has(&errors, "host_constant.rs:3: use host_only::*;");
     let errors = project.errors("mistake");
     assert_eq!(errors.matches("mismatched types").count(), 1, "{errors}");
-    assert!(!errors.contains("kernels"), "{errors}");
+    assert!(!errors.contains("kernels were checked"), "{errors}");
 }

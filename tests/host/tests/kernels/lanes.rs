@@ -189,3 +189,36 @@ fn gpu_only_inline_ptx() {
     let reversed: Vec<u32> = gpu::launch("reverse_bits", 64, 64).unwrap();
     assert!(reversed.into_iter().eq((0..64).map(u32::reverse_bits)));
 }
+
+#[kernel]
+fn add_in_shared_memory(lane: Lane) {
+    macro_rules! check {
+        ($($type:ty = $step:expr),*) => {$(
+            let cells = shared!(lane, [$type; 2]);
+            // An element that was never set is one number, however often it is looked at.
+            let unset = cells.fetch_add(1, $step).to_ne_bytes();
+            assert_eq!(std::hint::black_box(unset), unset);
+            if lane.index() == 0 {
+                cells.set(0, $step);
+            }
+            lane.sync_block();
+            let before = cells.fetch_add(0, $step);
+            lane.sync_block();
+            assert_eq!(cells.get(0), $step * 33 as $type);
+            assert!(lane.any(before == $step) && lane.any(before == $step * 32 as $type));
+        )*};
+    }
+    check!(u32 = 3, i32 = -3, u64 = 1 << 40, f32 = 0.5, f64 = -0.25);
+}
+
+#[test]
+fn each_type_adds_atomically_in_shared_memory() {
+    let launch = add_in_shared_memory::launch(Shape::new(1, 32));
+    launch.wait().unwrap();
+}
+
+#[test]
+fn a_closure_is_refused_more_lanes_than_have_numbers() {
+    let refusal = gpustd::par::launch((1 << 30, 1 << 15, 1 << 15), 16, |_| {}).unwrap_err();
+    assert!(refusal.to_string().contains("2^64 lanes"), "{refusal}");
+}

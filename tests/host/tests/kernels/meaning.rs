@@ -1,5 +1,5 @@
 //! A kernel means what its source does. In each case, leaving an unnamed item out of the GPU's build
-//! would still compile, and give another number.
+//! would give another number, or not compile.
 
 use gpustd::device::Disjoint;
 use gpustd::{gpu, kernel};
@@ -82,6 +82,32 @@ mod a_method_from_a_macro {
         Wrapper(7).count_ones()
     }
     agree!(100);
+}
+
+mod operators_from_a_macro {
+    use super::*;
+
+    #[derive(Clone, Copy)]
+    struct Number(u32);
+
+    macro_rules! operator {
+        ($name:ident, $method:ident) => {
+            impl std::ops::$name for Number {
+                type Output = Self;
+
+                fn $method(self, other: Self) -> Self {
+                    Self(std::ops::$name::$method(self.0, other.0))
+                }
+            }
+        };
+    }
+    operator!(Add, add);
+    operator!(Mul, mul);
+
+    fn value() -> u32 {
+        (Number(3) * Number(4) + Number(1)).0
+    }
+    agree!(13);
 }
 
 mod the_crates_own_settings {
