@@ -114,7 +114,11 @@ impl<'a> Target<'a> {
 
     pub fn stat(&self) -> Result<Stat> {
         let wanted = StatxFlags::BASIC_STATS | StatxFlags::BTIME;
-        let stat = retry(|| rustix::fs::statx(&self.base, self.path, self.flags, wanted))?;
+        let stat = match retry(|| rustix::fs::statx(&self.base, self.path, self.flags, wanted)) {
+            // rustix also reports a sandbox's refusal of the call in this way.
+            Err(Error::NOSYS) => return self.stat_without_birth(),
+            result => result?,
+        };
         let time = |time: StatxTimestamp| Timespec {
             seconds: time.tv_sec,
             nanoseconds: time.tv_nsec.into(),
@@ -139,6 +143,36 @@ impl<'a> Target<'a> {
             modified: time(stat.stx_mtime),
             changed: time(stat.stx_ctime),
             created,
+        })
+    }
+
+    /// For a kernel or a sandbox without `statx`.
+    #[allow(
+        clippy::unnecessary_cast,
+        reason = "the fields' types vary with the host"
+    )]
+    fn stat_without_birth(&self) -> Result<Stat> {
+        let stat = retry(|| rustix::fs::statat(&self.base, self.path, self.flags))?;
+        let time = |seconds: i64, nanoseconds: i64| Timespec {
+            seconds,
+            nanoseconds,
+        };
+        Ok(Stat {
+            device: stat.st_dev,
+            inode: stat.st_ino,
+            special_device: stat.st_rdev,
+            size: stat.st_size as u64,
+            blocks: stat.st_blocks as u64,
+            block_size: stat.st_blksize as u32,
+            links: stat.st_nlink as u32,
+            mode: stat.st_mode,
+            uid: stat.st_uid,
+            gid: stat.st_gid,
+            reserved: 0,
+            accessed: time(stat.st_atime, stat.st_atime_nsec as i64),
+            modified: time(stat.st_mtime, stat.st_mtime_nsec as i64),
+            changed: time(stat.st_ctime, stat.st_ctime_nsec as i64),
+            created: time(0, abi::UTIME_OMIT),
         })
     }
 

@@ -28,7 +28,7 @@ pub fn apply(package: &Package, args: &mut Args) -> Result<Vec<&'static str>, Er
     let (Some(adjustment), Some(root), Some(out_dir)) = (
         find(package, args),
         crate_root(package, args),
-        args.value("--out-dir").map(PathBuf::from),
+        output_folder(args),
     ) else {
         return Ok(Vec::new());
     };
@@ -73,6 +73,17 @@ pub fn apply(package: &Package, args: &mut Args) -> Result<Vec<&'static str>, Er
         }
     }
     Ok(features)
+}
+
+/// Cargo's folder for the crate. sccache first asks for the list of sources without `--out-dir`, and
+/// must get the same mirror then. Cargo names that folder first among those of the dependencies.
+fn output_folder(args: &Args) -> Option<PathBuf> {
+    let mut words = args.0.iter().filter_map(|word| word.to_str());
+    let dependencies =
+        || words.find_map(|word| word.trim_start_matches("-L").strip_prefix("dependency="));
+    args.value("--out-dir")
+        .or_else(dependencies)
+        .map(PathBuf::from)
 }
 
 fn find(package: &Package, args: &Args) -> Option<&'static Adjustment> {
@@ -190,6 +201,15 @@ mod tests {
         assert_eq!(read("out/adjusted/getrandom-1/src/util.rs"), "kept");
         assert_eq!(read("the package/src/lib.rs"), LIB);
         assert!(!dir.path().join("the package/src/cuda.rs").exists());
+    }
+
+    #[test]
+    fn the_listing_that_sccache_asks_for_has_the_same_mirror() {
+        let folder = |words: &str| output_folder(&Args(words.split(' ').map(Into::into).collect()));
+        let listing =
+            "-L dependency=/gpu/deps -L dependency=/host/deps --emit dep-info -o /tmp/deps.d";
+        assert_eq!(folder(listing), Some("/gpu/deps".into()));
+        assert_eq!(folder("-Ldependency=/a --out-dir /b"), Some("/b".into()));
     }
 
     #[test]
