@@ -9,8 +9,8 @@ use std::collections::VecDeque;
 use std::sync::atomic::AtomicBool;
 use std::sync::atomic::Ordering::{Acquire, Release};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
-use std::thread;
 use std::time::{Duration, Instant};
+use std::{io, thread};
 
 use gpustd_hostcall_protocol::os::process::STDIO_INHERIT;
 use gpustd_hostcall_protocol::{Call, Op, Reply, Request, Stream};
@@ -47,6 +47,8 @@ enum Item {
 struct Backlog {
     /// The turn in which its writer lost the ring.
     turn: Turn,
+    /// The stream whose write blocked.
+    stream: Stream,
     file: Option<FileId>,
     queue: VecDeque<Item>,
     /// The threads that wait for their own text to be written.
@@ -95,6 +97,7 @@ impl Backlogs {
         let mut open = self.lock();
         open.push(Backlog {
             turn,
+            stream,
             file: self.file(stream.descriptor()),
             queue: VecDeque::new(),
             printers: 0,
@@ -126,7 +129,9 @@ impl Backlogs {
     pub fn take_call(&self, op: Op, call: Call, request: &Request) -> bool {
         let numbers: Vec<u64> = match op {
             Op::Flush => vec![flushed_by(request.args).descriptor()],
-            Op::Write | Op::Send | Op::Close | Op::Shutdown => vec![request.args[0]],
+            Op::Write | Op::Send | Op::Shutdown => vec![request.args[0]],
+            // Queued text needs no other number, and that of the pipe's reader must be free to go.
+            Op::Close if matches!(request.args[0], 1 | 2) => vec![request.args[0]],
             Op::Spawn => {
                 let stdio = self.calls.spawn_stdio(call, request).into_iter().flatten();
                 let number = |(own, given): (i32, i32)| {
@@ -181,6 +186,15 @@ impl Backlogs {
             self.any.store(!open.is_empty(), Release);
         }
         item
+    }
+
+    /// The output that is lost if the program ends now.
+    pub fn take_loss(&self) -> Option<(Stream, io::Error)> {
+        self.streams.take_loss().or_else(|| {
+            let stream: Stream = self.lock().first()?.stream;
+            let reason = "its reader had stopped reading when the program ended";
+            Some((stream, io::Error::new(io::ErrorKind::TimedOut, reason)))
+        })
     }
 
     /// Waits until `is_done`, and returns false if `goes_on` says to stop first.

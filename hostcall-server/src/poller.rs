@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::time::{Duration, Instant};
-use std::{hint, mem, thread};
+use std::{hint, io, mem, thread};
 
-use gpustd_hostcall_protocol::{Call, Errno, Op, RING_WORDS, Record, Reply, Request, Ring};
+use gpustd_hostcall_protocol::{Call, Errno, Op, RING_WORDS, Record, Reply, Request, Ring, Stream};
 
 use crate::Ending;
 use crate::backlog::Backlogs;
@@ -88,7 +88,7 @@ impl Poller {
             }
             let start = self.position;
             let Some(pause) = self.read_batch(&ring) else {
-                self.end(|| Ending::Corrupt);
+                self.end(|_| Ending::Corrupt);
                 return Some(());
             };
             if self.position != start {
@@ -157,7 +157,9 @@ impl Poller {
             let Some(record) = ring.peek(self.position) else {
                 return Some(Pause::Emptied);
             };
-            let record = record.ok()?;
+            let Ok(record) = record else {
+                return self.before_corruption();
+            };
             let mut words = record.words();
             match record {
                 Record::Output { stream, .. } => {
@@ -169,7 +171,7 @@ impl Poller {
                     words = self.output.gather(stream, lap, limit) as u64;
                     // The header was there a moment ago.
                     if words == 0 {
-                        return None;
+                        return self.before_corruption();
                     }
                 }
                 Record::Skip { .. } => {}
@@ -179,19 +181,25 @@ impl Poller {
                 Record::Grid(grid) => self
                     .calls
                     .start_grid(grid, ring.body(self.position)[0].load(Relaxed)),
-                Record::Fault(fault) => self.end(|| Ending::Fault(fault)),
+                Record::Fault(fault) => self.end(|_| Ending::Fault(fault)),
             }
             self.position = ring.clear(self.position, words);
         }
         Some(Pause::More)
     }
 
-    fn end(&self, ending: impl FnOnce() -> Ending) {
+    /// The text that came before a bad record is written first.
+    fn before_corruption(&self) -> Option<Pause> {
+        (!self.output.pending.is_empty()).then_some(Pause::Text)
+    }
+
+    /// `ending` is given the output that is lost, if any is.
+    fn end(&self, ending: impl FnOnce(Option<(Stream, io::Error)>) -> Ending) {
         self.backlogs.wait(
             || self.backlogs.is_empty(),
             |delay| delay.is_within(LAST_PATIENCE),
         );
-        self.calls.device.end(ending());
+        self.calls.device.end(ending(self.backlogs.take_loss()));
     }
 
     /// None if the call names no port.
@@ -207,10 +215,8 @@ impl Poller {
             }
             Some(Op::Flush) => self.backlogs.streams.flush(flushed_by(request.args)),
             Some(Op::Exit) => {
-                self.end(|| Ending::Exit {
-                    code: request.args[0] as i32,
-                    lost_output: self.backlogs.streams.take_loss(),
-                });
+                let code = request.args[0] as i32;
+                self.end(|lost_output| Ending::Exit { code, lost_output });
                 Ok(0)
             }
             Some(op) if self.calls.is_quick(op, &request) => {

@@ -1,16 +1,20 @@
 //! The server against a mock device that writes the ring and the ports by hand, honestly or not.
 
+mod linux_support;
+
 use std::alloc::{Layout, alloc_zeroed};
 use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Acquire;
+use std::sync::atomic::Ordering::{Acquire, Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use gpustd_hostcall_protocol::abi::Extent;
+use gpustd_hostcall_protocol::os::fs::O_WRONLY;
 use gpustd_hostcall_protocol::{
-    Call, Errno, INLINE_BYTES, Op, Record, Region, Reply, Request, SHARED_PORTS, Span,
+    Call, Errno, INLINE_BYTES, Op, Record, Region, Reply, Request, SHARED_PORTS, Span, Stream,
 };
 use gpustd_hostcall_server::{Device, Ending, Linux, Process, Server, Transfer};
+use linux_support::Program;
 use proptest::prelude::*;
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
@@ -84,6 +88,10 @@ struct Client {
 
 impl Client {
     fn new() -> Self {
+        Self::on(Linux::new(Process::default()))
+    }
+
+    fn on(linux: Linux) -> Self {
         // SAFETY: the memory is zeroed, page-aligned and never freed.
         let region = unsafe {
             Region::new(
@@ -95,8 +103,7 @@ impl Client {
             memory: Mutex::new((0..ARENA.bytes).map(|n| (n % 251) as u8).collect()),
             endings: Mutex::default(),
         });
-        let server =
-            Server::start(region, Linux::new(Process::default()), mock.clone(), false).unwrap();
+        let server = Server::start(region, linux, mock.clone(), false).unwrap();
         Self {
             server,
             mock,
@@ -230,6 +237,25 @@ fn a_call_on_no_port_or_an_unknown_header_ends_the_program() {
             [Ending::Corrupt]
         ));
     }
+}
+
+#[test]
+fn text_before_an_unknown_header_is_written() {
+    let (program, file) = (Program::new(), tempfile::NamedTempFile::new().unwrap());
+    program.value(Op::Close, &[1], b"").unwrap();
+    assert_eq!(program.open(file.path(), O_WRONLY), Ok(1));
+    let client = Client::on(program.0);
+    let ring = client.region.ring::<AtomicU64>();
+    let text = Record::Output {
+        stream: Stream::Out,
+        bytes: 8,
+    };
+    // In this order, the server finds both at once.
+    ring.publish(text.words(), Record::Skip { bytes: u32::MAX });
+    ring.body(0)[0].store(u64::from_ne_bytes(*b"farewell"), Relaxed);
+    ring.publish(0, text);
+    assert!(!client.server.drain(None));
+    assert_eq!(std::fs::read(file.path()).unwrap(), b"farewell");
 }
 
 /// The operations here touch nothing outside the mock; `linux.rs` does the same for the rest.

@@ -2,6 +2,7 @@
 //@ exit: 3
 //@ stdout: from a child
 //@ stderr: the deadline has passed
+//@[device] stderr: failed printing to stdout: its reader had stopped
 //@ within: 5s
 
 use std::fs::{self, File};
