@@ -12,6 +12,10 @@ pub enum Error {
         "no NVIDIA driver is installed (libcuda.so.1 cannot be loaded); install driver 545 or later, or use --device cpu"
     )]
     NoDriver,
+    #[error(
+        "CUDA's stub of libcuda.so, which is only for linking, hides the NVIDIA driver; take its folder (as in /usr/local/cuda/lib64/stubs) out of LD_LIBRARY_PATH, or use --device cpu"
+    )]
+    StubDriver,
     #[error("the NVIDIA driver is too old: it supports CUDA {}.{}, and 12.3 is needed; install driver 545 or later", version / 1000, version % 1000 / 10)]
     DriverTooOld { version: i32 },
     #[error(

@@ -1,6 +1,8 @@
 //! Finding the driver and its GPUs, and reading its errors.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_uint};
+use std::mem::ManuallyDrop;
+use std::path::Path;
 use std::ptr;
 
 use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
@@ -10,19 +12,30 @@ use crate::{Error, Failure};
 /// The first to read PTX 8.3.
 const OLDEST_DRIVER: c_int = 12_030;
 
+/// What every function returns in the stub that the CUDA toolkit has for linking.
+const STUB: c_int = CUresult::CUDA_ERROR_STUB_LIBRARY as c_int;
+
 /// Checks first what cudarc would panic on.
 pub(super) fn initialise() -> Result<(), Error> {
     let mut version: c_int = 0;
-    // SAFETY: loading the driver runs only its own initialisers, and the function has this signature.
-    unsafe {
+    // SAFETY: loading the driver runs only its own initialisers, it stays loaded, and the functions
+    // have these signatures.
+    let (answer, start) = unsafe {
         let library = libloading::Library::new("libcuda.so.1").map_err(|_| Error::NoDriver)?;
+        let library = ManuallyDrop::new(library);
         let get = library
             .get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDriverGetVersion")
             .map_err(|_| Error::NoDriver)?;
-        if get(&mut version) != 0 {
-            return Err(Error::NoDriver);
-        }
-        std::mem::forget(library);
+        let start = library
+            .get::<unsafe extern "C" fn(c_uint) -> c_int>("cuInit")
+            .map_err(|_| Error::NoDriver)?;
+        (get(&mut version), *start)
+    };
+    match answer {
+        0 => {}
+        // Build machines have the stub and nothing behind it.
+        STUB if Path::new("/dev/nvidiactl").exists() => return Err(Error::StubDriver),
+        _ => return Err(Error::NoDriver),
     }
     if version < OLDEST_DRIVER {
         return Err(Error::DriverTooOld { version });
@@ -30,7 +43,12 @@ pub(super) fn initialise() -> Result<(), Error> {
     // SAFETY: the driver is present.
     match unsafe { sys::cuInit(0) } {
         CUresult::CUDA_ERROR_NO_DEVICE => Err(Error::NoGpu),
-        CUresult::CUDA_ERROR_STUB_LIBRARY => Err(Error::NoDriver),
+        // cudarc prefers libcuda.so, which is the stub's own name.
+        // SAFETY: as above.
+        CUresult::CUDA_ERROR_STUB_LIBRARY => Err(match unsafe { start(0) } {
+            0 => Error::StubDriver,
+            _ => Error::NoGpu,
+        }),
         result => check(result, "start"),
     }
 }

@@ -1,9 +1,11 @@
 //! A stand-in for the NVIDIA driver that runs nothing. `MOCK_DRIVER` names what is wrong with it.
+//! With `--cfg stub` it stands in for the CUDA toolkit's stub.
 #![allow(non_snake_case)]
 
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 
 const OUT_OF_MEMORY: i32 = 2;
+const STUB_LIBRARY: i32 = 34;
 const NO_DEVICE: i32 = 100;
 const NO_BINARY_FOR_GPU: i32 = 209;
 const LAUNCH_TIMEOUT: i32 = 702;
@@ -23,7 +25,7 @@ fn put<T>(place: &mut T, value: T) -> i32 {
 macro_rules! export {
     ($(fn $name:ident($($parameter:tt)*) $body:block)*) => {$(
         #[unsafe(no_mangle)]
-        extern "C" fn $name($($parameter)*) -> i32 $body
+        extern "C" fn $name($($parameter)*) -> i32 { if cfg!(stub) { STUB_LIBRARY } else { $body } }
     )*};
     ($($name:ident)*) => { export!($(fn $name() { 0 })*); };
 }

@@ -1,6 +1,7 @@
 //! Machines that the launcher cannot use each get one message with the fix, and no panic.
 
 mod code;
+mod stub;
 
 use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
@@ -9,25 +10,24 @@ use std::sync::LazyLock;
 
 use gpustd_image::{Image, Manifest};
 
+fn compile(flags: &[&str], library: &Path) {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mock_driver/libcuda.rs");
+    let mut rustc = Command::new("rustc");
+    rustc
+        .args(["--edition=2024", "--crate-type=cdylib", "-Cstrip=debuginfo"])
+        .args(flags)
+        .arg(source)
+        .arg("-o")
+        .arg(library);
+    assert!(rustc.status().unwrap().success());
+}
+
 /// Holds the mock driver and an image with no code.
 static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let folder =
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("mock-driver-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
-    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/mock_driver/libcuda.rs");
-    let mut rustc = Command::new("rustc");
-    rustc
-        .args([
-            "--edition",
-            "2024",
-            "--crate-type",
-            "cdylib",
-            "-Cstrip=debuginfo",
-        ])
-        .arg(source)
-        .arg("-o")
-        .arg(folder.join("libcuda.so.1"));
-    assert!(rustc.status().unwrap().success());
+    compile(&[], &folder.join("libcuda.so.1"));
     std::os::unix::fs::symlink("libcuda.so.1", folder.join("libcuda.so")).unwrap();
     let image = Image {
         manifest: Manifest {
