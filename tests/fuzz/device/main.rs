@@ -20,9 +20,11 @@ struct Grid {
     first: usize,
     lanes: usize,
     outs: *mut Out,
+    /// A panic cancels the lanes that have not started, so the grid is launched until all have.
+    started: *mut bool,
 }
 
-// SAFETY: each lane writes its own output.
+// SAFETY: each lane writes its own output and flag.
 unsafe impl Sync for Grid {}
 
 macro_rules! kernel {
@@ -31,8 +33,11 @@ macro_rules! kernel {
             #[cfg(target_os = "cuda")]
             gpustd::par::launch((grid.lanes / 32) as u32, 32, |lane| {
                 let (index, r) = (lane.index(), &ROWS[lane.index() % ROWS.len()]);
-                // SAFETY: there is an output for each lane.
-                let out = unsafe { &mut *grid.outs.add(index) };
+                // SAFETY: there is an output and a flag for each lane.
+                let (out, started) = unsafe { (&mut *grid.outs.add(index), grid.started.add(index)) };
+                if unsafe { started.replace(true) } {
+                    return;
+                }
                 match grid.first + index / ROWS.len() {
                     $($number => $case(r, r.u64[0], r.u64[1], out),)*
                     _ => {}
@@ -98,12 +103,14 @@ fn run(first: usize, end: usize) -> [Vec<u64>; 3] {
     for group in GROUPS {
         let (from, to) = (group.first.max(first), group.end.min(end));
         if from < to {
+            let mut started: Vec<bool> = vec![false; (to - from) * ROWS.len()];
             let grid = Grid {
                 first: from,
-                lanes: (to - from) * ROWS.len(),
+                lanes: started.len(),
+                started: started.as_mut_ptr(),
                 outs: outs[(from - first) * ROWS.len()..].as_mut_ptr(),
             };
-            let _ = catch_unwind(AssertUnwindSafe(|| (group.launch)(&grid)));
+            while catch_unwind(AssertUnwindSafe(|| (group.launch)(&grid))).is_err() {}
         }
     }
     [in_threads, par::map(items, call), par::map(&outs, digest)]

@@ -1,4 +1,4 @@
-//! Has ptxas assemble an image's PTX: the one check of GPU code that needs no GPU.
+//! The checks of an image's PTX that need no GPU: that it keeps to the dialect, and that ptxas takes it.
 
 use std::collections::HashSet;
 use std::fs;
@@ -15,7 +15,7 @@ pub struct Assembler<'a> {
     launcher: &'a Path,
     arch: &'a str,
     /// Images have parts in common, and each is assembled once.
-    accepted: Mutex<HashSet<Vec<u8>>>,
+    accepted: Mutex<HashSet<String>>,
 }
 
 impl<'a> Assembler<'a> {
@@ -40,8 +40,10 @@ impl<'a> Assembler<'a> {
         ensure!(!parts.is_empty(), "the image has no PTX");
         let accepted = || self.accepted.lock().expect("using the set cannot panic");
         for part in parts {
-            let text = fs::read(part.path())?;
+            let text = fs::read_to_string(part.path())?;
             if !accepted().contains(&text) {
+                let breaches = gpustd_dialect::check(&text);
+                ensure!(breaches.is_empty(), "{}", breaches.join("\n"));
                 let mut ptxas = Command::new(self.ptxas);
                 ptxas.args([
                     "-c",

@@ -6,6 +6,7 @@ mod copies;
 mod cpu;
 mod ptx;
 mod selection;
+mod spaces;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};

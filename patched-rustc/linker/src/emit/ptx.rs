@@ -1,6 +1,6 @@
 //! Compiles a part to relocatable PTX.
 
-use super::{atomics, conditions, copies, selection};
+use super::{atomics, conditions, copies, selection, spaces};
 use crate::llvm::{Machine, Module};
 use crate::{Options, symbols};
 
@@ -19,6 +19,7 @@ pub fn compile(module: &Module<'_>, options: &Options) -> Result<Vec<u8>, String
     conditions::run(module);
     copies::run(module);
     selection::run(module);
+    spaces::run(module);
     let text = compact(&String::from_utf8_lossy(&machine.emit(module)?));
     Ok(gpustd_dialect::rewrite(&text).into_bytes())
 }

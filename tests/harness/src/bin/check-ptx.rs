@@ -1,4 +1,4 @@
-//! Has ptxas assemble the images of a kit.
+//! Checks the PTX of a kit's images.
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,7 +9,7 @@ use gpustd_tests::assemble::Assembler;
 use gpustd_tests::kit::{Built, Kit, selected};
 use gpustd_tests::report::{Report, Verdict, cores, in_parallel};
 
-/// Checks that ptxas accepts the PTX of packed tests
+/// Checks that the PTX of packed tests has no risky form, and that ptxas accepts it
 #[derive(Parser)]
 struct Options {
     kit: PathBuf,
