@@ -1,6 +1,7 @@
 //! What the rules know of a function, and the registers that they add to it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::instruction::Instruction;
 
@@ -11,6 +12,9 @@ pub struct Function<'a> {
     /// For each predicate that says which of two values is the greater, those values.
     orderings: HashMap<&'a str, [&'a str; 2]>,
     pub has_half_floats: bool,
+    body: &'a str,
+    /// The registers that something other than float arithmetic names.
+    seen_as_bits: OnceCell<HashSet<&'a str>>,
     /// How many registers there are of each prefix and width.
     added: BTreeMap<(String, u32), usize>,
 }
@@ -31,6 +35,8 @@ impl<'a> Function<'a> {
         Self {
             orderings: tests.filter_map(ordering).collect(),
             has_half_floats: body.contains("f16"),
+            body,
+            seen_as_bits: OnceCell::new(),
             added: BTreeMap::new(),
         }
     }
@@ -39,6 +45,24 @@ impl<'a> Function<'a> {
     pub fn orders(&self, predicate: &str, value: &str) -> bool {
         let compared = self.orderings.get(predicate);
         compared.is_some_and(|compared| value.starts_with('%') && compared.contains(&value))
+    }
+
+    /// Whether the bits of the float in `register` can be told from those of an equal one.
+    pub fn shows_bits_of(&self, register: &str) -> bool {
+        let sources = |line: &'a str| match Instruction::parse(line) {
+            Some(parsed) if parsed.computes_with_floats() => "",
+            Some(parsed) if parsed.changes_sign() => parsed.operands[parsed.operands.len() - 1],
+            _ => line,
+        };
+        let is_gap = |letter: char| !letter.is_ascii_alphanumeric() && letter != '%';
+        let find = || {
+            let words = self
+                .body
+                .lines()
+                .flat_map(|line| sources(line).split(is_gap));
+            words.filter(|word| word.starts_with('%')).collect()
+        };
+        self.seen_as_bits.get_or_init(find).contains(register)
     }
 
     pub fn temporary(&mut self, bits: u32) -> String {

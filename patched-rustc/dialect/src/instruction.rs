@@ -44,6 +44,26 @@ impl<'a> Instruction<'a> {
         Type::parse(self.name.rsplit('.').nth(1)?)
     }
 
+    /// Whether the type at the end of the name is a float, or a pair of them.
+    fn reads_floats(&self) -> bool {
+        let ty = self.name.rsplit('.').next().unwrap_or_default();
+        ty.starts_with('f') || ty.starts_with("bf")
+    }
+
+    /// Whether it is a float's `neg` or `abs`.
+    pub fn changes_sign(&self) -> bool {
+        ["neg", "abs"].contains(&self.operation()) && self.reads_floats()
+    }
+
+    /// Whether it takes its operands as numbers, so that one NaN is as good as another.
+    pub fn computes_with_floats(&self) -> bool {
+        let operations = [
+            "add", "sub", "mul", "div", "fma", "min", "max", "setp", "cvt", "sqrt", "rsqrt", "rcp",
+            "sin", "cos", "ex2", "lg2", "tanh",
+        ];
+        operations.contains(&self.operation()) && self.reads_floats()
+    }
+
     /// This instruction with other operands.
     pub fn with(&self, operands: &[impl AsRef<str>]) -> String {
         let operands: Vec<&str> = operands.iter().map(AsRef::as_ref).collect();

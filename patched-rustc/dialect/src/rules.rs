@@ -5,9 +5,11 @@ use crate::instruction::{Instruction, Type, register_bits};
 
 type Rule = fn(&Instruction<'_>, &mut Function<'_>) -> Option<Vec<String>>;
 
-pub const RULES: [(&str, Rule); 4] = [
+pub const RULES: [(&str, Rule); 6] = [
     ("a source register is wider than its type", cut_sources),
     ("a conversion gives 8 bits", convert_through_16_bits),
+    ("a load extends a sign", load_without_sign),
+    ("a NaN's bits can change", change_only_the_sign),
     ("arithmetic is done in 16 bits", compute_in_32_bits),
     (
         "ptxas can see a minimum, maximum or magnitude",
@@ -63,6 +65,48 @@ fn convert_through_16_bits(
         format!("cvt.u16.u{} {low}, {source}", from.bits.max(16)),
         format!("cvt.{class}{bits}.{class}8 {result}, {low}"),
     ])
+}
+
+/// ptxas extends the sign of a parameter through all 32 bits of a 16-bit register, and then compares it
+/// as if the upper half were zero. Loads from memory into whole registers stay, as nvcc has those.
+fn load_without_sign(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let Type { class, bits } = old.ty().filter(|_| old.operation() == "ld")?;
+    let &[result, address] = &old.operands[..] else {
+        return None;
+    };
+    let whole = register_bits(result)?;
+    if class != 's' || whole == bits || whole > 16 && !old.has("param") {
+        return None;
+    }
+    let (load, _) = old.name.rsplit_once('.')?;
+    let raw = function.temporary(bits.max(16));
+    Some(vec![
+        format!("{load}.b{bits} {raw}, {address}"),
+        format!("cvt.s{whole}.s{bits} {result}, {raw}"),
+    ])
+}
+
+/// `neg` and `abs` may give any NaN, where Rust changes the sign bit alone. LLVM also makes them out of
+/// `copysign`. They stay where only arithmetic reads the result, since they cost nothing there.
+fn change_only_the_sign(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let &[result, source] = &old.operands[..] else {
+        return None;
+    };
+    if !old.changes_sign() || !function.shows_bits_of(result) {
+        return None;
+    }
+    let bits = register_bits(result)?;
+    let signs: u64 = match old.name.ends_with("x2") {
+        true => 0x8000_8000,
+        false => 1 << (bits - 1),
+    };
+    let (operation, mask) = match old.operation() {
+        "neg" => ("xor", signs),
+        _ => ("and", !signs & u64::MAX >> (64 - bits)),
+    };
+    Some(vec![format!(
+        "{operation}.b{bits} {result}, {source}, {mask:#x}"
+    )])
 }
 
 /// A GPU has only 32-bit arithmetic, and ptxas forgets to wrap some 16-bit results: it negates -32768

@@ -46,6 +46,32 @@ fn a_byte_is_extended_by_a_conversion_of_its_own() {
 }
 
 #[test]
+fn a_sign_is_extended_after_the_load() {
+    assert_eq!(
+        plain("ld.param.s8 %rs1, [p]"),
+        "ld.param.b8 %ts0, [p]; cvt.s16.s8 %rs1, %ts0;"
+    );
+    assert_eq!(
+        plain("ld.param.s32 %rd1, [p+4]"),
+        "ld.param.b32 %t0, [p+4]; cvt.s64.s32 %rd1, %t0;"
+    );
+    assert!(plain("ld.global.s8 %rs1, [%rd1]").starts_with("ld.global.b8 %ts0"));
+}
+
+#[test]
+fn a_sign_is_changed_alone_where_the_bits_can_be_seen() {
+    assert!(
+        plain("neg.f64 %rd2, %rd1; st.b64 [%rd3], %rd2")
+            .starts_with("xor.b64 %rd2, %rd1, 0x8000000000000000;")
+    );
+    assert!(
+        plain("abs.f32 %r2, %r1; selp.f32 %r3, %r2, %r1, %p1")
+            .starts_with("and.b32 %r2, %r1, 0x7fffffff;")
+    );
+    assert!(plain("neg.f16x2 %r2, %r1; mov.b32 %r3, %r2").contains("0x80008000"));
+}
+
+#[test]
 fn short_arithmetic_is_extended_and_cut() {
     assert_eq!(
         plain("neg.s16 %rs2, %rs1"),
@@ -85,7 +111,8 @@ fn extremes_are_hidden_however_they_are_written() {
 fn plain_code_is_left_as_it_is() {
     let text = module(
         "st.b8 [%rd1], %rs1; st.b32 [%rd1], 7; add.s16 %rs1, %rs1, 1; min.u64 %rd1, %rd2, %rd3; \
-         abs.f32 %r1, %r2; setp.lt.s32 %p1, %r1, 7; selp.b32 %r2, 7, %r3, %p1; cvt.u16.u64 %rs1, %rd1",
+         abs.f32 %r8, %r2; mul.rn.f32 %r9, %r8, %r8; ld.s8 %r4, [%rd1]; \
+         setp.lt.s32 %p1, %r1, 7; selp.b32 %r2, 7, %r3, %p1; cvt.u16.u64 %rs1, %rd1",
     );
     assert_eq!((check(&text), rewrite(&text)), (Vec::new(), text));
 }

@@ -42,6 +42,11 @@ fn pass<T>(value: T) -> T {
     value
 }
 
+#[inline(never)]
+fn apply<T>(first: T, second: T, function: impl Fn(T, T) -> T) -> T {
+    function(first, second)
+}
+
 static INPUT: [u32; 32] = [
     3, 0, 41, 7, 1, 999, 2, 0x80000000, 12, 5, 0xffffffff, 64, 9, 1000, 4, 77, 6, 0x7fffffff, 15,
     8, 255, 1, 30, 65536, 11, 2, 19, 0, 21, 128, 13, 10,

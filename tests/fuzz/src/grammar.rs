@@ -157,11 +157,8 @@ struct Growth<'a> {
 
 impl Growth<'_> {
     fn grow(&mut self, kind: &str, size: usize) -> Tree {
-        let earlier = self.grown.iter().filter(|tree| tree.kind == kind);
-        if let Some(tree) = earlier
-            .last()
-            .filter(|_| size == 0 && self.rng.u8(..8) == 0)
-        {
+        let earlier = self.grown.iter().rfind(|tree| tree.kind == kind);
+        if let Some(tree) = earlier.filter(|_| size == 0 && self.rng.u8(..8) == 0) {
             return tree.clone();
         }
         let grammar = self.grammar;

@@ -189,9 +189,8 @@ fn main() -> Result<ExitCode> {
             findings: file,
         } => {
             let findings = run(&kit, &device, jobs)?;
-            let code = list(&findings);
             kit::write(&file, &findings)?;
-            return Ok(code);
+            return Ok(list(&findings));
         }
         Verb::Shrink {
             findings,

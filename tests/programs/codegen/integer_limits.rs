@@ -28,6 +28,8 @@ macro_rules! tables {
             |a, _| a.wrapping_abs() % 7;
             |a, _| a.wrapping_abs() / 4;
             |a, b| a.wrapping_abs().checked_rem(b).unwrap_or(1);
+            |a, b| a.checked_rem_euclid(b).unwrap_or(9);
+            |a, b| if b == -1 { a } else { b >> 1 };
             |a, b| a.checked_div(b).unwrap_or(2).max(b);
             |a, b| (a.wrapping_mul(b) as i8).max(b as i8);
             |a, b| (a.wrapping_add(b) as i8 as i16) < b as i16;
