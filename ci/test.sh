@@ -11,11 +11,11 @@ export CARGO_INCREMENTAL=0 GPUSTD_HOME=$work/home CARGO_INSTALL_ROOT=$work PATH=
 # shellcheck source=scripts/lib/common.sh
 source scripts/lib/common.sh
 
-stages=(lint unit install programs host ptx suites benches toolchain)
+stages=(lint unit install programs fuzz host ptx suites benches toolchain)
 
 stage_lint() {
     cargo fmt --all --check
-    find benches examples tests/host tests/programs tests/compatibility scripts cargo-gpustd/template patched-rustc/driver/adjustments \
+    find benches examples tests/host tests/programs tests/compatibility tests/fuzz/device scripts cargo-gpustd/template patched-rustc/driver/adjustments \
         image/tests/released -name target -prune -o -name '*.rs' -print0 |
         xargs -0 rustfmt --edition 2024 --check
     shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/*/*.sh
@@ -42,6 +42,12 @@ stage_programs() {
     # Unoptimised builds of the other groups would add minutes, and try nothing new of the linker.
     scripts/pack-tests.sh "$work/kit" --with-cpu --debug={basics/,codegen/,unwind/}
     "$work/kit/run-tests" --device cpu --jobs "$(nproc)"
+}
+
+stage_fuzz() {
+    rm -rf "$work/fuzz"
+    cargo build --quiet --release --package gpustd-tests --package gpustd-fuzz
+    target/release/gpustd-fuzz hunt "$work/fuzz" --device cpu --seed 1 --expressions 400 --programs 24
 }
 
 stage_host() {

@@ -8,6 +8,7 @@ source "$(dirname "$0")/lib/common.sh"
 
 find_toolchain
 pinned_cargo build --quiet --release --manifest-path "$checkout/Cargo.toml" --package gpustd-tests \
-    --target-dir "$target_dir"
+    --package gpustd-fuzz --target-dir "$target_dir"
+"$target_dir/release/gpustd-fuzz" corpus "$target_dir/corpus"
 exec "$target_dir/release/pack-tests" --target-dir "$target_dir/programs" \
-    --programs "$checkout/tests/programs" --programs "$checkout/examples" "$@"
+    --programs "$checkout/tests/programs" --programs "$checkout/examples" --programs "$target_dir/corpus" "$@"
