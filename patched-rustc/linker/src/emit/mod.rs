@@ -4,6 +4,7 @@ mod atomics;
 mod conditions;
 mod copies;
 mod cpu;
+mod differences;
 mod ptx;
 mod selection;
 mod spaces;
@@ -161,8 +162,10 @@ fn inline_primitives(module: &Module<'_>, machine: &Machine, source: &str) -> Re
     Ok(())
 }
 
-/// Removes what lowering and inlining leave behind: constant branches and unused values.
+/// The last step for either device. It removes what lowering and inlining leave behind: constant
+/// branches and unused values.
 fn tidy(module: &Module<'_>, machine: &Machine) {
     let passes = format!("always-inline,function({},dce),globaldce", lower::TIDY);
     module.run(&passes, Some(machine), None);
+    differences::run(module);
 }
