@@ -3,11 +3,13 @@
 use core::mem::offset_of;
 use core::panic::Location;
 use core::ptr;
+use core::sync::atomic::AtomicPtr;
 
 use crate::boot::{boot, on_cpu, program};
 use crate::heap::Cache;
 use crate::primitive;
-use crate::protocol::abi::{self, Lane};
+use crate::protocol::RING_WORDS;
+use crate::protocol::abi::{self, Lane, LaunchStatus};
 
 /// What kind of thread a context belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -18,7 +20,7 @@ pub enum Role {
     Lane,
 }
 
-/// Only its own thread touches a context, and through the raw pointer: calls nest freely.
+/// Only its own thread writes a context, and through the raw pointer: calls nest freely.
 #[repr(C)]
 pub struct Context {
     pub call_limit: u64,
@@ -31,11 +33,21 @@ pub struct Context {
     pub panic_location: Option<&'static Location<'static>>,
     /// While a deferred panic runs, the lane that it came from.
     pub replayed_lane: *const Lane,
+    /// The status of a lane's launch. Null for a thread.
+    pub launch: *const LaunchStatus,
+    /// Where std sends what the thread prints in a test, or null. Lanes that it launched read this.
+    pub capture: AtomicPtr<()>,
+    /// The ring's limit when this thread last acquired it.
+    pub ring_limit: u64,
     /// Zero until it is asked for.
     pub id: u64,
     /// A thread's own port, or the index of a lane's stack.
     pub slot: u32,
+    /// The files and sockets that it has opened, less those that it has closed.
+    pub descriptors: u32,
     pub role: Role,
+    /// Whether the job that this lane serves waits for its exit hook.
+    pub is_awaited: bool,
     /// Whether the other 31 lanes of the warp wait to help with copies.
     pub has_team: bool,
     /// Whether the latest allocation that went to the shared heap failed.
@@ -65,9 +77,14 @@ impl Context {
             (*this).at_exit = None;
             (*this).panic_location = None;
             (*this).replayed_lane = ptr::null();
+            (*this).launch = ptr::null();
+            (*this).capture = AtomicPtr::new(ptr::null_mut());
+            (*this).ring_limit = RING_WORDS;
             (*this).id = 0;
             (*this).slot = slot;
+            (*this).descriptors = 0;
             (*this).role = role;
+            (*this).is_awaited = false;
             (*this).has_team = role != Role::Lane && !on_cpu();
             (*this).out_of_memory = false;
             (*this).name_bytes = 0;

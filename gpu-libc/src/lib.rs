@@ -25,6 +25,7 @@ pub mod hostcall;
 pub mod kernel;
 mod mem;
 pub mod output;
+pub mod overlap;
 mod primitive;
 pub mod process;
 mod ring;

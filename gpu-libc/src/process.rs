@@ -79,7 +79,7 @@ fn claim_the_end() {
 /// A launcher dies on reading the record. A host program that goes on needs the device stopped,
 /// because other lanes may wait for a lock that this one holds.
 fn report(fault: Fault) -> ! {
-    let position = ring::push(Record::Fault(fault));
+    let position = ring::push_without_context(Record::Fault(fault));
     ring::wait_until_retired(position + 1);
     primitive::trap()
 }

@@ -1,11 +1,11 @@
 //! The device's end of the ring: reserving room for records.
 
 use core::sync::atomic::AtomicU64;
-use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::backoff::Backoff;
 use crate::boot::boot;
-use crate::primitive::SystemWord;
+use crate::primitive::{self, SystemWord};
 use crate::protocol::{Grid, RING_WORDS, Record, Ring, Word};
 
 /// Set in `NEXT` while standard output is reserved for the holder of its lock. Sharing the word
@@ -15,7 +15,8 @@ const EXCLUSIVE: u64 = 1 << 63;
 /// The next free position.
 static NEXT: AtomicU64 = AtomicU64::new(0);
 
-/// A copy in device memory of the ring's limit, which is slow to read.
+/// A copy in device memory of the ring's limit, which is slow to read. Whoever relies on it acquires
+/// it, so that its writes come after the host has cleared those words.
 static KNOWN_LIMIT: AtomicU64 = AtomicU64::new(RING_WORDS);
 
 #[inline]
@@ -27,11 +28,14 @@ pub fn view() -> Ring<'static, SystemWord> {
 /// there without waiting for anything. Also returns whether standard output is exclusive.
 #[inline]
 pub fn reserve(words: u64) -> (u64, bool) {
-    let known_limit = KNOWN_LIMIT.load(Relaxed);
+    // SAFETY: the context is this thread's.
+    let limit = unsafe { (*primitive::context()).ring_limit };
     let next = NEXT.fetch_add(words, Relaxed);
     let position = next & !EXCLUSIVE;
-    if position + words > known_limit {
-        wait_for_limit(position + words);
+    // Acquiring empties the L1 cache, so a thread does it about once in a lap of the ring.
+    if position + words > limit {
+        // SAFETY: as above.
+        unsafe { (*primitive::context()).ring_limit = wait_for_limit(position + words) };
     }
     (position, next & EXCLUSIVE != 0)
 }
@@ -40,6 +44,14 @@ pub fn reserve(words: u64) -> (u64, bool) {
 #[inline]
 pub fn push(record: Record) -> u64 {
     let (position, _) = reserve(1);
+    view().publish(position, record);
+    position
+}
+
+/// As [`push`], for a lane that may have no context.
+pub fn push_without_context(record: Record) -> u64 {
+    let position = NEXT.fetch_add(1, Relaxed) & !EXCLUSIVE;
+    wait_for_limit(position + 1);
     view().publish(position, record);
     position
 }
@@ -60,17 +72,19 @@ pub fn wait_until_retired(position: u64) {
     wait_for_limit(position + RING_WORDS);
 }
 
+/// Returns the limit, which is at least `end`.
 #[cold]
 #[inline(never)]
-fn wait_for_limit(end: u64) {
+fn wait_for_limit(end: u64) -> u64 {
     let mut backoff = Backoff::new(Backoff::LONG);
     while KNOWN_LIMIT.load(Relaxed) < end {
         let limit = view().limit();
-        KNOWN_LIMIT.fetch_max(limit, Relaxed);
+        KNOWN_LIMIT.fetch_max(limit, Release);
         if limit < end {
             backoff.pause();
         }
     }
+    KNOWN_LIMIT.load(Acquire)
 }
 
 #[inline]

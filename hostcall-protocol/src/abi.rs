@@ -135,9 +135,13 @@ pub struct Launch {
 unsafe impl crate::os::Record for Launch {}
 
 /// Bit 0 of the first argument of `Op::Launch`: reply when the grid has ended, not when it is queued.
+///
+/// If the third argument is not zero, the launch fails with `ETIMEDOUT` unless the device has room for
+/// it within that many nanoseconds. To find out, the host may first run the kernel with null arguments.
 pub const LAUNCH_WAIT: u64 = 1;
 
-/// Bit 1, with `LAUNCH_WAIT`: launch nothing, but wait for the stream in the second argument.
+/// Bit 1: launch nothing, but wait for the stream in the second argument. Without `LAUNCH_WAIT`, fail
+/// with `EBUSY` unless that is idle.
 pub const LAUNCH_JOIN: u64 = 2;
 
 /// A launch that is not waited for names one of this many streams in its second argument.

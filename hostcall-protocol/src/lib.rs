@@ -24,4 +24,4 @@ pub use region::{Control, RING_WORDS, Region, SHARED_PORTS};
 pub use ring::{Ring, Word};
 
 /// The version of everything in this crate. An image records the version that it was linked with.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;

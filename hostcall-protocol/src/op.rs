@@ -61,6 +61,9 @@ operations! {
     Flush = 4,
     /// Calls a handler that the host program registered.
     User = 5,
+    /// `[ticket]`: gives the result and the output of a [detached](crate::Reply::detached) call, or
+    /// [`RETRY`](crate::Reply::RETRY) until that has ended.
+    Collect = 6,
 
     // Descriptors of any kind.
 

@@ -41,9 +41,20 @@ pub struct Reply {
 }
 
 impl Reply {
-    /// Not an error of Linux: the call would block and too many shared ports are blocked already.
+    /// Not an error of Linux: the call would take a port or a descriptor that others need more.
     /// Nothing was done; the device frees the port and asks again later.
     pub const RETRY: Errno = Errno(4096);
+
+    /// Nor is this: the call goes on without its port, and `Op::Collect` fetches its result.
+    pub const fn detached(ticket: u16) -> Errno {
+        Errno(Self::RETRY.0 + 1 + ticket as i32)
+    }
+
+    /// The ticket, if the code is that of a [detached](Self::detached) call.
+    #[inline]
+    pub fn ticket(Errno(code): Errno) -> Option<u16> {
+        u16::try_from(code.wrapping_sub(Self::RETRY.0 + 1)).ok()
+    }
 
     /// The tag is in the low half, which is what a thread of the cpu device sleeps on.
     #[inline]

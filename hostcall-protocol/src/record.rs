@@ -36,7 +36,7 @@ pub enum Fault {
 }
 
 /// The announcement of a call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Call {
     /// The number of an [`Op`](crate::Op), below 4096.
     pub op: u16,
@@ -45,10 +45,16 @@ pub struct Call {
     pub tag: u16,
     /// If false, the port was not written: all arguments are zero and both buffers are empty.
     pub has_request: bool,
+    /// Whether the caller can collect a [detached](crate::Reply::detached) call. Protocol 1 cannot.
+    pub may_detach: bool,
+    /// Whether the call opens a descriptor for a lane that holds none, and so can wait for one
+    /// without keeping anything from the others.
+    pub opens_first: bool,
 }
 
 /// A request for a grid to help with a job. It has no reply, as the job ends with or without the grid.
-/// One word follows the header: the kernel's argument, which is also the address of its status.
+/// One word follows the header: the kernel's argument. Without the bits of [`Grid::TAG`], that is also
+/// the address of its status.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Grid {
     /// As in [`Launch`](crate::abi::Launch).
@@ -58,6 +64,11 @@ pub struct Grid {
     pub warps: u8,
     /// Below [`LAUNCH_STREAMS`](crate::abi::LAUNCH_STREAMS).
     pub stream: u8,
+}
+
+impl Grid {
+    /// The bits of the argument that tell a job from the last one at the same address.
+    pub const TAG: u64 = 127;
 }
 
 /// One entry of the ring.
@@ -109,11 +120,15 @@ impl Record {
                 port,
                 tag,
                 has_request,
+                may_detach,
+                opens_first,
             }) => {
                 1 | (has_request as u64) << 3
                     | (op as u64) << 4
                     | (port as u64) << 16
                     | (tag as u64) << 32
+                    | (may_detach as u64) << 48
+                    | (opens_first as u64) << 49
             }
             Self::Output { stream, bytes } => 2 | (stream as u64) << 3 | (bytes as u64) << 32,
             Self::Skip { bytes } => 3 | (bytes as u64) << 32,
@@ -149,6 +164,8 @@ impl Record {
                 port: (header >> 16) as u16,
                 tag: high as u16,
                 has_request: flag,
+                may_detach: header & 1 << 48 != 0,
+                opens_first: header & 1 << 49 != 0,
             }),
             2 | 3 if high as usize > MAX_OUTPUT_BYTES => return None,
             2 => Self::Output {

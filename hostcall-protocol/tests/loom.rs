@@ -83,6 +83,7 @@ impl Shared {
                 port,
                 tag,
                 has_request: true,
+                ..Call::default()
             }),
             &[],
         );

@@ -15,7 +15,8 @@ use std::{io, thread};
 use gpustd_hostcall_protocol::os::process::STDIO_INHERIT;
 use gpustd_hostcall_protocol::{Call, Op, Reply, Request, Stream};
 
-use crate::calls::{Calls, Permit};
+use crate::admission::Permit;
+use crate::calls::Calls;
 use crate::relay::Turn;
 use crate::streams::{Streams, flushed_by};
 
@@ -143,10 +144,10 @@ impl Backlogs {
             _ => return false,
         };
         self.join(&numbers, |backlog| {
-            let (permit, crowded) = self.calls.count_blocked(call);
-            if crowded && is_print(op) {
+            if self.calls.blocked.crowd_out(call) && is_print(op) {
                 return self.calls.reply(call, Err(Reply::RETRY));
             }
+            let permit: Permit = self.calls.blocked.permit(call);
             backlog.printers += usize::from(is_print(op));
             backlog
                 .queue

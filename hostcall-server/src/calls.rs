@@ -2,16 +2,16 @@
 
 use std::io::Write;
 use std::sync::Arc;
-use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU32, AtomicU64};
+use std::sync::atomic::AtomicU64;
 
 use gpustd_hostcall_protocol::abi::{LAUNCH_WAIT, Launch};
 use gpustd_hostcall_protocol::os::Record;
 use gpustd_hostcall_protocol::os::process::Spawn;
 use gpustd_hostcall_protocol::{
-    Call, Errno, Grid, INLINE_BYTES, Op, Port, Region, Reply, Request, SHARED_PORTS, Span,
+    Call, Errno, Grid, INLINE_BYTES, Op, Port, Region, Reply, Request, Span,
 };
 
+use crate::admission::BlockedPorts;
 use crate::{Device, Linux, Pace, bulk};
 
 /// The most input or output of a call, other than a read or write of a regular file.
@@ -26,19 +26,7 @@ pub(crate) struct Calls {
     pub linux: Linux,
     pub device: Arc<dyn Device>,
     trace: bool,
-    /// The shared ports whose calls are with workers.
-    blocked: Arc<AtomicU32>,
-}
-
-/// Counts a shared port as blocked while it lives.
-pub(crate) struct Permit(Option<Arc<AtomicU32>>);
-
-impl Drop for Permit {
-    fn drop(&mut self) {
-        self.0
-            .as_ref()
-            .inspect(|blocked| _ = blocked.fetch_sub(1, Relaxed));
-    }
+    pub blocked: Arc<BlockedPorts>,
 }
 
 impl Calls {
@@ -54,6 +42,11 @@ impl Calls {
 
     fn port(&self, call: Call) -> Option<(&AtomicU64, *mut Port)> {
         self.region.port(call.port)
+    }
+
+    pub fn payload(&self, call: Call) -> Option<*mut [u8; INLINE_BYTES]> {
+        // SAFETY: the port is mapped.
+        Some(unsafe { &raw mut (*self.port(call)?.1).payload })
     }
 
     /// A copy of the call's request, which the device can no longer change. None if it names no port.
@@ -90,33 +83,13 @@ impl Calls {
             }
     }
 
-    /// Lanes that wait for input must not take every shared port from the lane that would send it.
-    pub fn admit_blocking(&self, op: Op, call: Call, request: &Request) -> Option<Permit> {
-        let (permit, crowded) = self.count_blocked(call);
-        (!crowded || self.linux.is_ready(op, request.args)).then_some(permit)
-    }
-
-    /// Also returns whether the call has a shared port while half of those are blocked.
-    pub fn count_blocked(&self, call: Call) -> (Permit, bool) {
-        if u32::from(call.port) >= SHARED_PORTS {
-            return (Permit(None), false);
-        }
-        let crowded = self.blocked.fetch_add(1, Relaxed) >= SHARED_PORTS / 2;
-        (Permit(Some(Arc::clone(&self.blocked))), crowded)
-    }
-
     /// The standard streams that a `Spawn` asks for. None if the request is too bad to tell.
     pub fn spawn_stdio(&self, call: Call, request: &Request) -> Option<[i32; 3]> {
         let mut bytes = [0_u8; Spawn::SIZE];
         match request.input.address {
             0 => {
-                let (_, port) = self.port(call)?;
                 // SAFETY: the port is mapped, and its payload is longer than the record.
-                bytes = unsafe {
-                    (&raw const (*port).payload)
-                        .cast::<[u8; Spawn::SIZE]>()
-                        .read()
-                };
+                bytes = unsafe { self.payload(call)?.cast::<[u8; Spawn::SIZE]>().read() };
             }
             address if self.device.arena().contains(address, Spawn::SIZE as u64) => {
                 bulk::fetch(&*self.device, address, &mut bytes).ok()?;
@@ -133,6 +106,21 @@ impl Calls {
         request: &Request,
         buffers: &mut (Vec<u8>, Vec<u8>),
     ) -> Result<usize, Errno> {
+        let payload = self.payload(call).ok_or(Errno::EFAULT)?;
+        // SAFETY: the port is mapped, and the host's until the reply.
+        unsafe { self.serve_with(op, payload, request, buffers) }
+    }
+
+    /// # Safety
+    ///
+    /// `payload`, which holds the call's small buffers, may be read and written.
+    pub unsafe fn serve_with(
+        &self,
+        op: Op,
+        payload: *mut [u8; INLINE_BYTES],
+        request: &Request,
+        buffers: &mut (Vec<u8>, Vec<u8>),
+    ) -> Result<usize, Errno> {
         let arena = self.device.arena();
         let is_valid = |span: Span| {
             if span.address == 0 {
@@ -141,12 +129,9 @@ impl Calls {
                 arena.contains(span.address, span.length)
             }
         };
-        let (Some((_, port)), true) = (
-            self.port(call),
-            is_valid(request.input) && is_valid(request.output),
-        ) else {
+        if !is_valid(request.input) || !is_valid(request.output) {
             return Err(Errno::EFAULT);
-        };
+        }
         if let Some(result) = bulk::serve(&self.linux, &*self.device, op, request) {
             self.trace(op, request.args, &[], result);
             return result;
@@ -159,7 +144,8 @@ impl Calls {
                     address: request.input.address + done,
                     length: length as u64,
                 };
-                self.serve(op, call, &Request { input, ..*request }, buffers)
+                // SAFETY: the caller's promise.
+                unsafe { self.serve_with(op, payload, &Request { input, ..*request }, buffers) }
             };
             let written = bulk::in_pieces(request.input, MAX_STREAM_BYTES as usize, piece);
             return written.map(|bytes| bytes as usize);
@@ -181,8 +167,7 @@ impl Calls {
             buffer.clear();
             buffer.resize(span.length.min(limit) as usize, 0);
         }
-        // SAFETY: the port is mapped.
-        let payload: *mut u8 = unsafe { &raw mut (*port).payload }.cast();
+        let payload: *mut u8 = payload.cast();
         match request.input.address {
             // SAFETY: the length was checked against the payload's.
             0 => unsafe { payload.copy_to_nonoverlapping(input.as_mut_ptr(), input.len()) },
@@ -205,7 +190,7 @@ impl Calls {
             grid: [grid.blocks.into(), 1, 1],
             block: [u32::from(grid.warps) * 32, 1, 1],
             argument,
-            status: argument,
+            status: argument & !Grid::TAG,
         };
         // If it fails, the thread that asked does the work itself.
         let _ = self.system_call(

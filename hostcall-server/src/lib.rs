@@ -7,9 +7,11 @@
 //! This crate depends on the protocol crate and Linux. It knows nothing of CUDA: a [`Device`] moves
 //! bulk data and serves the calls that launch kernels.
 
+mod admission;
 mod backlog;
 mod bulk;
 mod calls;
+mod detached;
 mod device;
 mod linux;
 mod output;

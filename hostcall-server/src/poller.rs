@@ -7,10 +7,13 @@ use std::time::{Duration, Instant};
 use std::{hint, io, mem, thread};
 
 use gpustd_hostcall_protocol::{Call, Errno, Op, RING_WORDS, Record, Reply, Request, Ring, Stream};
+use rustix::process::{Resource, getrlimit};
 
 use crate::Ending;
+use crate::admission::{DescriptorGate, PortGate, Verdict};
 use crate::backlog::Backlogs;
 use crate::calls::Calls;
+use crate::detached::Detached;
 use crate::output::Output;
 use crate::relay::{Relay, Turn};
 use crate::requests::Requests;
@@ -42,6 +45,9 @@ pub(crate) struct Poller {
     backlogs: Arc<Backlogs>,
     output: Output,
     workers: Workers,
+    port_gate: PortGate,
+    descriptor_gate: DescriptorGate,
+    detached: Detached,
     position: u64,
     /// Where reading stops. It is set by a halt.
     last: Option<u64>,
@@ -63,6 +69,11 @@ impl Poller {
             backlogs,
             output: Output::new(),
             workers: Workers::default(),
+            port_gate: PortGate::new(),
+            descriptor_gate: DescriptorGate::new(
+                getrlimit(Resource::Nofile).maximum.unwrap_or(u64::MAX),
+            ),
+            detached: Detached::default(),
             position: 0,
             last: None,
             scratch: Default::default(),
@@ -219,26 +230,45 @@ impl Poller {
                 self.end(|lost_output| Ending::Exit { code, lost_output });
                 Ok(0)
             }
+            Some(Op::Collect) => self.detached.collect(&self.calls, call, request.args[0]),
+            Some(_) if call.opens_first && !self.has_descriptor_to_spare() => Err(Reply::RETRY),
             Some(op) if self.calls.is_quick(op, &request) => {
                 self.calls.serve(op, call, &request, &mut self.scratch)
             }
-            Some(op) => match self.calls.admit_blocking(op, call, &request) {
-                None => Err(Reply::RETRY),
-                Some(permit) => {
-                    let calls = Arc::clone(&self.calls);
-                    let started = self.workers.run(move || {
-                        let result = calls.serve(op, call, &request, &mut Default::default());
-                        drop(permit);
-                        calls.reply(call, result);
-                    });
-                    if started {
-                        return Some(());
-                    }
-                    Err(Reply::RETRY)
-                }
+            Some(op) => match self.hand_over(op, call, request) {
+                Ok(()) => return Some(()),
+                Err(code) => Err(code),
             },
         };
         self.calls.reply(call, result);
         Some(())
+    }
+
+    fn has_descriptor_to_spare(&mut self) -> bool {
+        // Any call that is with a worker may be opening one.
+        let in_use: u64 =
+            self.calls.linux.open_descriptors() + u64::from(self.calls.blocked.count());
+        self.descriptor_gate.admits(in_use, Instant::now())
+    }
+
+    /// Gives a call that may block to a worker, which replies. Otherwise returns the reply.
+    fn hand_over(&mut self, op: Op, call: Call, request: Request) -> Result<(), Errno> {
+        let calls: Arc<Calls> = Arc::clone(&self.calls);
+        let is_ready = || calls.linux.is_ready(op, request.args);
+        match self.port_gate.admit(&calls.blocked, call, is_ready) {
+            Verdict::Retry => Err(Reply::RETRY),
+            Verdict::Detach => Err(self
+                .detached
+                .start(&calls, &self.workers, (op, call, request))),
+            Verdict::Run => {
+                let permit = calls.blocked.permit(call);
+                let started = self.workers.run(move || {
+                    let result = calls.serve(op, call, &request, &mut Default::default());
+                    drop(permit);
+                    calls.reply(call, result);
+                });
+                started.then_some(()).ok_or(Reply::RETRY)
+            }
+        }
     }
 }

@@ -287,7 +287,7 @@ fn arbitrary_requests_are_harmless() {
                 .value(Op::SetNonblocking, &[args[0], 1], b"")
                 .is_ok();
             program.0.pace(op, args);
-            prop_assert!(!known || program.0.is_ready(op, args));
+            prop_assert!(!known || op == Op::Lock || program.0.is_ready(op, args));
 
             let unopened = program.0.descriptor(args[0]).is_err();
             let result = program.0.serve(op, args, &input, &mut vec![0; room]);

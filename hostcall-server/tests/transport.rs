@@ -9,7 +9,9 @@ use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 use gpustd_hostcall_protocol::abi::Extent;
+use gpustd_hostcall_protocol::os::FOREVER;
 use gpustd_hostcall_protocol::os::fs::O_WRONLY;
+use gpustd_hostcall_protocol::os::io::{POLLIN, PollFd};
 use gpustd_hostcall_protocol::{
     Call, Errno, INLINE_BYTES, Op, Record, Region, Reply, Request, SHARED_PORTS, Span, Stream,
 };
@@ -129,6 +131,8 @@ impl Client {
             port,
             tag: self.tag,
             has_request: true,
+            may_detach: true,
+            ..Call::default()
         }));
         self.tag
     }
@@ -219,6 +223,76 @@ fn blocked_lanes_leave_ports_for_the_lane_that_would_wake_them() {
 }
 
 #[test]
+fn calls_that_wait_unforeseen_give_up_their_ports_and_are_collected() {
+    let program = Program::new();
+    let [reader, writer] = program.pipe();
+    let mut client = Client::on(program.0);
+    let inline = |length| Span { address: 0, length };
+    let entry = PollFd {
+        fd: reader as i32,
+        events: POLLIN,
+        revents: 0,
+    };
+    let poll = Request {
+        args: [FOREVER, 0, 0, 0],
+        input: inline(8),
+        output: inline(8),
+    };
+    let region = client.region;
+    // SAFETY: the port exists.
+    let payload = |port| unsafe {
+        (&raw mut (*region.port::<AtomicU64>(port).unwrap().1).payload).cast::<PollFd>()
+    };
+    // Asks until the answer is something else than to ask again.
+    let insist = |client: &mut Client, op: Op, request| loop {
+        let tag = client.start(SPARE, op as u16, request);
+        match client.finish(SPARE, tag) {
+            Err(Reply::RETRY) => std::thread::sleep(Duration::from_millis(1)),
+            result => return result,
+        }
+    };
+    let collect = |ticket: u16, output| Request {
+        args: [ticket.into(), 0, 0, 0],
+        output,
+        ..Request::default()
+    };
+
+    const SPARE: u16 = 704;
+    // SAFETY: no port is in use.
+    (0..=SPARE).for_each(|port| unsafe { payload(port).write(entry) });
+    let tags: Vec<u16> = (0..SPARE)
+        .map(|port| client.start(port, Op::Poll as u16, poll))
+        .collect();
+    let polling = Reply::ticket(insist(&mut client, Op::Poll, poll).unwrap_err()).unwrap();
+    let tag = client.start(SPARE, Op::Collect as u16, collect(polling, inline(8)));
+    assert_eq!(client.finish(SPARE, tag), Err(Reply::RETRY));
+
+    let write = Request {
+        args: [writer, 0, 0, 0],
+        input: inline(1),
+        ..Request::default()
+    };
+    let writing = Reply::ticket(insist(&mut client, Op::Write, write).unwrap_err()).unwrap();
+    assert_eq!(
+        insist(&mut client, Op::Collect, collect(writing, inline(0))),
+        Ok(1)
+    );
+    assert!((0..SPARE).all(|port| client.finish(port, tags[usize::from(port)]) == Ok(8)));
+    assert_eq!(
+        insist(&mut client, Op::Collect, collect(polling, inline(8))),
+        Ok(8)
+    );
+    // SAFETY: the call has ended.
+    assert_eq!(unsafe { payload(SPARE).read() }.revents, POLLIN);
+    for ticket in [polling, 9999] {
+        assert_eq!(
+            insist(&mut client, Op::Collect, collect(ticket, inline(0))),
+            Err(Errno::EINVAL)
+        );
+    }
+}
+
+#[test]
 fn a_call_on_no_port_or_an_unknown_header_ends_the_program() {
     for header in [
         Record::Call(Call {
@@ -226,6 +300,7 @@ fn a_call_on_no_port_or_an_unknown_header_ends_the_program() {
             port: OWN_PORT + 1,
             tag: 1,
             has_request: true,
+            ..Call::default()
         }),
         Record::Skip { bytes: u32::MAX },
     ] {

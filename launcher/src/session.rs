@@ -33,6 +33,15 @@ impl Device {
     }
 }
 
+/// How the program wants a grid launched.
+#[derive(Clone, Copy)]
+pub(crate) enum Manner {
+    /// On this stream, with no wait.
+    Queued(usize),
+    /// To its end. With patience, it is refused unless the device has room for it that soon.
+    Awaited { patience: Option<Duration> },
+}
+
 /// An image on a device, initialised.
 pub(crate) trait Loaded: Send + Sync + 'static {
     fn plan(&self) -> &Plan;
@@ -40,8 +49,10 @@ pub(crate) trait Loaded: Send + Sync + 'static {
     /// The region as the host addresses it.
     fn region(&self) -> Region;
     fn start_workers(&self, count: u32, flags: u32) -> Result<(), Errno>;
-    /// The launch has been checked. It is queued on `stream`, or waited for if that is None.
-    fn launch(&self, launch: &Launch, stream: Option<usize>) -> Result<(), Errno>;
+    /// The launch has been checked.
+    fn launch(&self, launch: &Launch, manner: Manner) -> Result<(), Errno>;
+    /// Whether the launches on `stream` have all ended.
+    fn is_idle(&self, stream: usize) -> bool;
     /// Waits for the launches on `stream`.
     fn join(&self, stream: usize) -> Result<(), Errno>;
     /// One of the image's kernels or, for None, the one that follows a failed launch.
@@ -140,12 +151,19 @@ struct Host {
 }
 
 impl Host {
-    fn launch(&self, [flags, stream, ..]: [u64; 4], input: &[u8]) -> Result<(), Errno> {
+    fn launch(&self, [flags, stream, patience, _]: [u64; 4], input: &[u8]) -> Result<(), Errno> {
         let stream = Some(stream as usize)
             .filter(|&stream| stream < LAUNCH_STREAMS)
             .ok_or(Errno::EINVAL)?;
         if flags == LAUNCH_WAIT | LAUNCH_JOIN {
             return self.loaded.join(stream);
+        }
+        if flags == LAUNCH_JOIN {
+            return self
+                .loaded
+                .is_idle(stream)
+                .then_some(())
+                .ok_or(Errno::EBUSY);
         }
         let Some((launch, [])) = Launch::split_from(input) else {
             return Err(Errno::EINVAL);
@@ -159,8 +177,13 @@ impl Host {
         if !takes_pointer || !is_valid_shape(launch.grid, launch.block, launch.shared_bytes) {
             return Err(Errno::EINVAL);
         }
-        self.loaded
-            .launch(&launch, (flags & LAUNCH_WAIT == 0).then_some(stream))
+        let manner = match flags & LAUNCH_WAIT {
+            0 => Manner::Queued(stream),
+            _ => Manner::Awaited {
+                patience: (patience != 0).then(|| Duration::from_nanos(patience)),
+            },
+        };
+        self.loaded.launch(&launch, manner)
     }
 }
 

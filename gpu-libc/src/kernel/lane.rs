@@ -8,6 +8,7 @@ use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32};
 
+use super::slot::Slot;
 use crate::backoff::Backoff;
 use crate::boot::{boot, program};
 use crate::context::{self, Context, Role};
@@ -20,6 +21,9 @@ static STACK_LOCKS: [AtomicU32; MAX_LANE_STACKS as usize] =
 /// The launch that failed last, whose remaining lanes need not start. Its own status may be in host
 /// memory, which is too slow for every lane to read.
 static CANCELLED: AtomicPtr<LaunchStatus> = AtomicPtr::new(ptr::null_mut());
+
+/// Null, or the `fn()` that follows each failed launch.
+static ON_FAILURE: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
 /// The running lane's place in its grid.
 #[inline]
@@ -60,7 +64,12 @@ unsafe extern "C" fn __gpustd_enter_lane(status: *mut LaunchStatus) -> *mut Cont
     }
     let start = ptr::with_exposed_provenance_mut(area(slot));
     // SAFETY: the lock gives this lane the area, which the launcher made large enough.
-    unsafe { context::lay_out(start, boot().lane_stack_bytes as usize, Role::Lane, slot).0 }
+    unsafe {
+        let (context, _) =
+            context::lay_out(start, boot().lane_stack_bytes as usize, Role::Lane, slot);
+        (*context).launch = status;
+        context
+    }
 }
 
 /// The size of the data stack above a context from [`__gpustd_enter_lane`].
@@ -69,6 +78,20 @@ unsafe extern "C" fn __gpustd_lane_stack(context: *mut Context) -> i32 {
     // SAFETY: the context is this lane's.
     let end = area(unsafe { (*context).slot } + 1);
     ((end - context.addr() - STACK_OFFSET as usize) & !15) as i32
+}
+
+/// Makes the job that this lane serves, if it serves one, wait for its exit hook.
+pub fn await_exit_hook() {
+    let context = primitive::context();
+    // SAFETY: the context is this thread's.
+    unsafe {
+        if !(*context).is_awaited
+            && let Some(slot) = Slot::of((*context).launch)
+        {
+            (*context).is_awaited = true;
+            slot.await_hook();
+        }
+    }
 }
 
 /// Ends the logical thread, on its own context.
@@ -81,6 +104,11 @@ unsafe extern "C" fn __gpustd_leave_lane(status: *mut LaunchStatus, unwound: boo
             end_panic(status);
         }
         context::run_exit_hooks();
+        if (*context).is_awaited
+            && let Some(slot) = Slot::of(status)
+        {
+            slot.end_hook();
+        }
         heap::flush_cache();
         stack_lock((*context).slot).store(0, Release);
     }
@@ -145,11 +173,24 @@ pub(super) fn end_cancellation(status: *mut LaunchStatus) {
     let _ = CANCELLED.compare_exchange(status, ptr::null_mut(), Relaxed, Relaxed);
 }
 
+/// Sets the one function that [`report_failure`] calls.
+pub fn on_failure(hook: fn()) {
+    ON_FAILURE.store(hook as *mut (), Relaxed);
+}
+
+/// Says that a launch has failed and that all its lanes have ended.
+pub fn report_failure() {
+    // SAFETY: the pointer is null or came from a function of this type.
+    let hook: Option<fn()> = unsafe { mem::transmute(ON_FAILURE.load(Relaxed)) };
+    hook.inspect(|hook| hook());
+}
+
 /// The body of `REPLAY_KERNEL`: finishes a failed launch, all of whose lanes have ended. Unwinds
 /// with the launch's panic if that was deferred.
 #[unsafe(no_mangle)]
 pub(super) unsafe fn __gpustd_replay_panic(status: *mut LaunchStatus) {
     end_cancellation(status);
+    report_failure();
     // SAFETY: `deferred` is the linker's function for these inputs.
     unsafe {
         if (*status).deferred != 0 {

@@ -3,7 +3,12 @@
 mod lane;
 mod launch;
 mod share;
+mod slot;
+mod status;
 
-pub use lane::position;
-pub use launch::{Status, launch_and_wait, par_lanes};
-pub use share::{Job, MAX_SHARES, Slot};
+pub(crate) use lane::await_exit_hook;
+pub use lane::{on_failure, position, report_failure};
+pub use launch::{launch_and_wait, par_lanes, take_panic};
+pub use share::{Job, MAX_SHARES};
+pub use slot::Slot;
+pub use status::{Status, bequeath_capture, inherited_capture};

@@ -34,9 +34,9 @@ unsafe fn run_share(task: *const u8, share: u32) {
 
 /// The body of `COPY_KERNEL`. It has no context.
 #[unsafe(no_mangle)]
-unsafe extern "C" fn __gpustd_share_copy(slot: &Slot) {
+unsafe extern "C" fn __gpustd_share_copy(slot: *const Slot) {
     // SAFETY: only `run` launches this.
-    slot.serve(|task, share, _| unsafe { run_share(task, share) });
+    unsafe { Slot::serve(slot, |task, share, _| run_share(task, share)) };
 }
 
 /// Returns false, having done nothing, if the ranges overlap or no grid is to be had.

@@ -206,6 +206,7 @@ pub fn os_id() -> u64 {
 pub fn at_exit(hook: fn()) {
     // SAFETY: the context is this thread's.
     unsafe { (*primitive::context()).at_exit = Some(hook) };
+    crate::kernel::await_exit_hook();
 }
 
 /// Where the caller is in its grid, if it is a kernel lane.

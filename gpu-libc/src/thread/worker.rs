@@ -12,7 +12,7 @@ use crate::boot::{boot, on_cpu, program};
 use crate::context::{self, Context, Role};
 use crate::protocol::abi::{MAX_THREADS, STACK_OFFSET, WORKER_MAIN, WORKER_PERMANENT};
 use crate::protocol::{Errno, Op, SHARED_PORTS, Stream};
-use crate::{heap, hostcall, output, primitive, process, team};
+use crate::{heap, hostcall, output, overlap, primitive, process, team};
 
 /// How long a worker waits for a thread before it leaves, in nanoseconds.
 const IDLE: u64 = 20_000_000;
@@ -77,8 +77,11 @@ pub fn reserve() -> Result<(), Errno> {
 /// never start, though there is room. A thread that counted on one would never run.
 #[inline]
 fn confirm(threads: u32, limit: u32) -> Result<(), Errno> {
-    if threads <= (limit / 2).max(256) || on_cpu() {
+    if on_cpu() {
         return Ok(());
+    }
+    if threads <= (limit / 2).max(256) {
+        return overlap::confirm();
     }
     let deadline = primitive::clock() + ARRIVAL;
     let mut backoff = Backoff::new(Backoff::SHORT);
@@ -237,6 +240,7 @@ unsafe fn serve(flags: *mut u8) {
         // SAFETY: the thread is new, and ends the program.
         unsafe { Thread::run(main, Role::Main) };
     }
+    overlap::note();
     let mut backoff = Backoff::new(Backoff::SHORT);
     while let Some(thread) = next_thread(flags & WORKER_PERMANENT != 0, backoff) {
         // The worker that ran the last thread has its code in cache, so it should get the next.

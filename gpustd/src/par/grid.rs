@@ -14,7 +14,8 @@ use crate::device::Lane;
 /// # Errors
 ///
 /// `InvalidInput` if the device cannot run that shape. `Unsupported` in a native build, which has no
-/// blocks or warps; the cpu device has.
+/// blocks or warps (the cpu device has), and on a GPU that runs one kernel at a time. `WouldBlock` if the
+/// caller is itself a lane, and the device has had no room for a second.
 ///
 /// # Panics
 ///
@@ -44,13 +45,18 @@ fn run(_: Dim3, _: Dim3, _: &impl Fn(Lane)) -> io::Result<()> {
 
 #[cfg(target_os = "cuda")]
 fn run<F: Fn(Lane) + Sync>(grid: Dim3, block: Dim3, body: &F) -> io::Result<()> {
-    use gpustd_libc::kernel::{Status, launch_and_wait};
+    use gpustd_libc::kernel::{Status, launch_and_wait, take_panic};
+    use gpustd_libc::overlap;
     use gpustd_libc::protocol::Errno;
     use gpustd_libc::protocol::abi::Launch;
 
     #[allow(missing_gpu_kernel_export_name, reason = "it is launched by address")]
     #[unsafe(link_section = ".gpustd.kernel")]
     unsafe extern "gpu-kernel" fn lanes<F: Fn(Lane) + Sync>(body: *const u8) {
+        // The host is only finding out whether there is room.
+        if body.is_null() {
+            return;
+        }
         // SAFETY: this is a lane, and the closure outlives the launch.
         unsafe {
             let exit = crate::kernel::exit::Exit::new();
@@ -81,10 +87,15 @@ fn run<F: Fn(Lane) + Sync>(grid: Dim3, block: Dim3, body: &F) -> io::Result<()> 
                     launch.block
                 ),
             ),
+            Errno::EAGAIN => io::Error::new(
+                io::ErrorKind::WouldBlock,
+                "a launch from a lane found no room on the device within a second; launch from a thread",
+            ),
+            overlap::MISSING => io::Error::new(io::ErrorKind::Unsupported, overlap::EXPLANATION),
             Errno(code) => io::Error::from_raw_os_error(code),
         })?;
         if status.has_failed() {
-            super::engine::resume(status.take_panic());
+            super::engine::resume(take_panic(&status));
         }
     }
     Ok(())

@@ -18,8 +18,8 @@
 //!
 //! # Panics
 //!
-//! A panic in the closure cancels items that have not started, waits for those that have, and goes
-//! on in the caller. If several items panic, the caller gets one of the panics. Results that were
+//! A panic in the closure cancels the rest of the work, but for a thousand items at most on each lane,
+//! and goes on in the caller. If several items panic, the caller gets one of the panics. Results that were
 //! already made are leaked.
 
 #[cfg_attr(target_os = "cuda", path = "on_device.rs")]
@@ -120,11 +120,31 @@ fn fold_groups<T: Send>(
     value: impl Fn(usize) -> T + Sync,
     combine: &(impl Fn(T, T) -> T + Sync),
 ) -> Vec<T> {
-    collect(count.div_ceil(size.max(1)), move |group| {
-        let first = group * size;
-        (first + 1..first + size.min(count - first))
-            .fold(value(first), |left, index| combine(left, value(index)))
-    })
+    /// The values of each group in one pass. A panic cancels the later passes.
+    const PASS: usize = 1024;
+
+    let groups: usize = count.div_ceil(size.max(1));
+    let mut results: Vec<T> = Vec::with_capacity(groups);
+    for done in (0..size).step_by(PASS) {
+        let (places, value) = (Places::new(results.as_mut_ptr()), &value);
+        engine::run(groups, &move |group| {
+            let first = group * size;
+            let length = size.min(count - first).min(done.saturating_add(PASS));
+            // SAFETY: each pass gives a group's place to one call, which leaves a value in it.
+            unsafe {
+                let (start, next) = match done {
+                    0 => (value(first), 1),
+                    _ => (places.at(group).read(), done.min(length)),
+                };
+                let rest = first + next..first + length;
+                let result = rest.fold(start, |left, index| combine(left, value(index)));
+                places.at(group).write(result);
+            }
+        });
+    }
+    // SAFETY: there was a pass if there is a group, and the engine returns only if all calls returned.
+    unsafe { results.set_len(groups) };
+    results
 }
 
 /// Calls `value` once with each index below `count`.

@@ -2,12 +2,16 @@
 
 use std::any::Any;
 use std::boxed::Box;
-use std::{panic, ptr};
+use std::{mem, panic, ptr};
 
-use gpustd_libc::kernel::{Job, MAX_SHARES, Slot, par_lanes};
+use gpustd_libc::kernel::{Job, MAX_SHARES, Slot, par_lanes, report_failure};
 
 /// Shares for each lane, so that uneven items even out.
 const SHARES_PER_LANE: u32 = 8;
+
+/// The most items in a share. A lane finishes its share even after a panic elsewhere, because looking
+/// for one at each item would cost cheap closures most of their speed.
+const SHARE_ITEMS: usize = 1024;
 
 struct Work<'a, F> {
     body: &'a F,
@@ -35,24 +39,22 @@ unsafe extern "gpu-kernel" fn lanes<F: Fn(usize) + Sync>(slot: *const Slot) {
     // SAFETY: slots are static, and the job keeps the work alive while any share is running.
     unsafe {
         let exit = crate::kernel::exit::Exit::new();
-        (*slot).serve(|work, share, shares| {
+        Slot::serve(slot, |work, share, shares| {
             let work = &*work.cast::<Work<'_, F>>();
             run_share(work.body, work.first + share as usize, work.end, shares);
         });
-        std::mem::forget(exit);
+        mem::forget(exit);
     }
 }
 
 /// Calls `body` once with each index below `count`.
 pub fn run<F: Fn(usize) + Sync>(count: usize, body: &F) {
-    for first in 0..count {
-        let work = Work {
-            body,
-            first,
-            end: count,
-        };
-        let shares =
-            (count - first).min((par_lanes() * SHARES_PER_LANE).min(MAX_SHARES) as usize) as u32;
+    let most_shares = (par_lanes() * SHARES_PER_LANE).min(MAX_SHARES) as usize;
+    let mut first: usize = 0;
+    while first < count {
+        let end = first + (count - first).min(most_shares * SHARE_ITEMS);
+        let work = Work { body, first, end };
+        let shares = (end - first).min(most_shares) as u32;
         let kernel = (lanes::<F> as *const ()).addr() as u32;
         let job = if shares > 1 {
             // SAFETY: the kernel serves the slot with this type of work, which outlives the job.
@@ -60,19 +62,32 @@ pub fn run<F: Fn(usize) + Sync>(count: usize, body: &F) {
         } else {
             None
         };
-        let Some(mut job) = job else {
+        let Some(job) = job else {
             // No grid is to be had now, so this thread does one item and asks again.
             run_alone(body, first, first + 1, 1);
+            first += 1;
             continue;
         };
+        // In this order, so that a panic of this thread's own share first waits for the lanes.
+        let (failure, mut job) = (ReportFailure, job);
         while let Some(share) = job.claim() {
-            run_alone(body, first + share as usize, count, shares);
+            run_alone(body, first + share as usize, end, shares);
         }
+        mem::forget(failure);
         if let Some(payload) = job.finish() {
             // SAFETY: the job failed and its lanes have ended.
             unsafe { resume(payload) };
         }
-        return;
+        first = end;
+    }
+}
+
+/// Only a panic drops it.
+struct ReportFailure;
+
+impl Drop for ReportFailure {
+    fn drop(&mut self) {
+        report_failure();
     }
 }
 

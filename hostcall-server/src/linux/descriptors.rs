@@ -100,6 +100,11 @@ impl Descriptors {
         slot.cloned().flatten().ok_or(Error::BADF)
     }
 
+    pub fn count(&self) -> usize {
+        let table = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        table.slots.len() - table.free.len()
+    }
+
     /// Gives `fd` the lowest free number, as Linux does.
     pub fn insert(&self, fd: OwnedFd, kind: FileType) -> usize {
         self.insert_from(0, fd, kind)

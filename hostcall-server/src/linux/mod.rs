@@ -61,6 +61,10 @@ impl Linux {
         self.descriptors.get(fd).map_err(to_errno)
     }
 
+    pub(crate) fn open_descriptors(&self) -> u64 {
+        self.descriptors.count() as u64
+    }
+
     /// Serves one call. If `output` is not empty, the result is how much of it was filled.
     pub fn serve(
         &self,
@@ -83,9 +87,13 @@ impl Linux {
         let target = |path| fs::Target::new(table, a, b, path);
 
         match op {
-            Op::Nop | Op::Exit | Op::StartWorkers | Op::Launch | Op::Flush | Op::User => {
-                Err(Error::NOSYS)
-            }
+            Op::Nop
+            | Op::Exit
+            | Op::StartWorkers
+            | Op::Launch
+            | Op::Flush
+            | Op::User
+            | Op::Collect => Err(Error::NOSYS),
 
             Op::Read => io::read(&*fd()?, output),
             Op::Write => io::write(&*fd()?, input),

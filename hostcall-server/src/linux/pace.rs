@@ -1,7 +1,7 @@
 //! Tells the calls that return at once from those that may wait.
 
-use gpustd_hostcall_protocol::Op;
 use gpustd_hostcall_protocol::os::{fs, net};
+use gpustd_hostcall_protocol::{Errno, Op};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::OFlags;
 use rustix::net::sockopt::{self, Timeout};
@@ -47,11 +47,16 @@ impl Linux {
         }
     }
 
-    /// False only if the call would now wait, with no timeout, for its descriptor to be ready.
+    /// False only if the call would now wait, with no timeout, for its descriptor to be ready or
+    /// for a lock. A lock that is free is taken, so that making the call then changes nothing.
     pub fn is_ready(&self, op: Op, args: [u64; 4]) -> bool {
         let event = match op {
             Op::Read | Op::Receive | Op::ReceiveFrom | Op::Accept => PollFlags::IN,
             Op::Write | Op::Send => PollFlags::OUT,
+            Op::Lock if self.pace(op, args) == Pace::MayBlock => {
+                let attempt = self.serve(op, [args[0], args[1] | fs::LOCK_NB, 0, 0], &[], &mut []);
+                return attempt != Err(Errno::EAGAIN);
+            }
             _ => return true,
         };
         let waits = |fd: &Descriptor| would_wait(fd, op, event);

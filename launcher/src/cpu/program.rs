@@ -15,7 +15,7 @@ use super::library::{Entry, Library};
 use super::primitives::{self, CALL_STACK_BYTES, Lane, STACK_BYTES};
 use crate::mapping::Mapping;
 use crate::plan::{Capacity, Plan};
-use crate::session::Loaded;
+use crate::session::{Loaded, Manner};
 use crate::{CodeChoice, Error, Failure, Settings};
 
 /// About as many as on a large GPU.
@@ -158,7 +158,13 @@ impl Loaded for Program {
         last.map_or(Ok(()), |grid| grid.join().map_err(|_| Errno::EIO))
     }
 
-    fn launch(&self, launch: &Launch, stream: Option<usize>) -> Result<(), Errno> {
+    fn is_idle(&self, stream: usize) -> bool {
+        let last = self.streams[stream].lock();
+        last.is_ok_and(|last| last.as_ref().is_none_or(thread::JoinHandle::is_finished))
+    }
+
+    /// This device always has room.
+    fn launch(&self, launch: &Launch, manner: Manner) -> Result<(), Errno> {
         let arguments = [launch.argument, launch.status]
             .map(|word| word.to_ne_bytes().to_vec())
             .to_vec();
@@ -175,7 +181,7 @@ impl Loaded for Program {
         // SAFETY: the session checked that the kernel takes one pointer. This device runs the program in
         // our own process, so it is trusted with what that points to.
         let run = move || unsafe { grid.run(&resources.trapped) };
-        let Some(stream) = stream else {
+        let Manner::Queued(stream) = manner else {
             run();
             return Ok(());
         };

@@ -1,7 +1,7 @@
 //! The cuda device, over the driver API.
 //!
 //! While a kernel waits for the host, anything that waits for the whole GPU would deadlock: allocating
-//! or freeing memory, loading code, growing the stack and the null stream. So all of that is done
+//! or freeing memory, loading code, making streams, growing the stack and the null stream. So all of that is done
 //! before the first thread starts.
 
 mod arena;
@@ -15,6 +15,7 @@ mod memory;
 mod module;
 mod pool;
 mod program;
+mod spare_streams;
 mod stream;
 mod transfers;
 

@@ -3,7 +3,6 @@
 use std::ffi::c_void;
 use std::io::Write;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
 use std::{ptr, thread};
 
 use cudarc::driver::sys::{self, CUresult};
@@ -17,16 +16,19 @@ use super::context::{CALL_STACK_BYTES, Context};
 use super::driver::{self, check};
 use super::memory::{DeviceMemory, PinnedMemory};
 use super::module::{Function, Module};
+use super::spare_streams::SpareStreams;
 use super::stream::Stream;
 use super::transfers::Transfers;
 use crate::plan::{Capacity, Plan};
-use crate::session::Loaded;
+use crate::session::{Loaded, Manner};
 use crate::{Error, Failure, Settings};
 
 /// Once this many grids of workers are alive, further workers never leave. As each grid doubles the
 /// pool, a few more then reach any number of threads.
 const TRANSIENT_GRIDS: usize = 12;
 const WORKER_STREAMS: usize = TRANSIENT_GRIDS + 12;
+/// The calls of `par::launch` that run at once.
+const AWAITED_GRIDS: usize = 32;
 /// The lanes of each multiprocessor that `par` uses. More would only crowd the caches.
 const PAR_LANES: u32 = 512;
 /// The most lanes that fit a multiprocessor's registers, at the 64 that code using std has.
@@ -42,13 +44,11 @@ pub(crate) struct Program {
     /// A grid queued behind one that never ends would never start, so each has a stream to itself.
     worker_streams: Mutex<Vec<Stream>>,
     launch_streams: Vec<Stream>,
-    /// Streams for launches that are waited for, while they are not in use.
-    spare_streams: Mutex<Vec<Stream>>,
+    spare_streams: SpareStreams,
     transfers: Transfers,
     _arena: DeviceMemory,
     region: PinnedMemory,
     _module: Module,
-    context: Arc<Context>,
 }
 
 fn streams(context: &Arc<Context>, count: usize) -> Result<Vec<Stream>, Error> {
@@ -80,7 +80,7 @@ impl Program {
                 let pools = (
                     Mutex::new(streams(context, WORKER_STREAMS)?),
                     streams(context, abi::LAUNCH_STREAMS)?,
-                    Mutex::new(streams(context, 1)?),
+                    SpareStreams::new(streams(context, AWAITED_GRIDS)?),
                 );
                 Ok((region, pools, Transfers::new(context)?))
             });
@@ -150,7 +150,7 @@ impl Program {
         module.write_global(abi::BOOT_SYMBOL, &boot)?;
         {
             const ACTION: &str = "start the runtime";
-            let stream = &spare_streams.lock().expect("nothing else has the lock")[0];
+            let stream: &Stream = &launch_streams[0];
             // SAFETY: the tables lie in the arena, and the kernel has no parameters.
             unsafe {
                 check(
@@ -166,7 +166,6 @@ impl Program {
             }
             check(stream.synchronise(), ACTION)?;
         }
-        let context = Arc::clone(context);
         Ok(Self {
             plan,
             boot,
@@ -181,24 +180,7 @@ impl Program {
             _arena: arena,
             region,
             _module: module,
-            context,
         })
-    }
-
-    /// Waits without keeping a core busy for the whole of a long kernel.
-    fn wait_for(stream: &Stream) -> CUresult {
-        let start = Instant::now();
-        loop {
-            match (stream.query(), start.elapsed()) {
-                (CUresult::CUDA_ERROR_NOT_READY, waited) if waited.as_millis() < 1 => {
-                    thread::yield_now()
-                }
-                (CUresult::CUDA_ERROR_NOT_READY, waited) => {
-                    thread::sleep((waited / 16).min(std::time::Duration::from_millis(2)))
-                }
-                (result, _) => return result,
-            }
-        }
     }
 }
 
@@ -238,39 +220,48 @@ impl Loaded for Program {
     }
 
     fn join(&self, stream: usize) -> Result<(), Errno> {
-        errno(Self::wait_for(&self.launch_streams[stream]))
+        errno(self.launch_streams[stream].wait(None))
     }
 
-    fn launch(&self, launch: &Launch, stream: Option<usize>) -> Result<(), Errno> {
+    fn is_idle(&self, stream: usize) -> bool {
+        self.launch_streams[stream].query() == CUresult::CUDA_SUCCESS
+    }
+
+    fn launch(&self, launch: &Launch, manner: Manner) -> Result<(), Errno> {
         let function = (launch.kernel as usize)
             .checked_sub(1)
             .map_or(self.copy, |index| self.kernels[index]);
-        let arguments = [pointer(&launch.argument), pointer(&launch.status)];
-        let start = |stream: &Stream| {
+        let start = |stream: &Stream, grid: [u32; 3], arguments: [u64; 2]| {
             // SAFETY: the session checked that the kernel takes one pointer. What it does with that
             // is the program's own affair, on its own device.
             errno(unsafe {
                 stream.launch(
                     function,
-                    launch.grid,
+                    grid,
                     launch.block,
                     launch.shared_bytes,
-                    &arguments,
+                    &arguments.each_ref().map(pointer),
                 )
             })
         };
-        if let Some(stream) = stream {
-            return start(&self.launch_streams[stream]);
+        let arguments = [launch.argument, launch.status];
+        let patience = match manner {
+            Manner::Queued(index) => {
+                return start(&self.launch_streams[index], launch.grid, arguments);
+            }
+            Manner::Awaited { patience } => patience,
+        };
+        let stream = self.spare_streams.take(patience).ok_or(Errno::ETIMEDOUT)?;
+        // A launch cannot be called off. So one block with nothing to do goes first, and may run late.
+        if patience.is_some() {
+            start(&stream, [1; 3], [0; 2])?;
+            if stream.wait(patience) == CUresult::CUDA_ERROR_NOT_READY {
+                stream.return_when_idle();
+                return Err(Errno::ETIMEDOUT);
+            }
         }
-        let spare = self.spare_streams.lock().map_err(|_| Errno::EIO)?.pop();
-        let stream =
-            spare.map_or_else(|| Stream::new(&self.context).map_err(|_| Errno::EAGAIN), Ok)?;
-        let result = start(&stream).and_then(|()| errno(Self::wait_for(&stream)));
-        self.spare_streams
-            .lock()
-            .map_err(|_| Errno::EIO)?
-            .push(stream);
-        result
+        start(&stream, launch.grid, arguments)?;
+        errno(stream.wait(None))
     }
 
     fn function(&self, kernel: Option<usize>) -> Option<crate::queue::Function> {

@@ -1,8 +1,9 @@
 //! Streams that never wait for the null stream.
 
 use std::ffi::c_void;
-use std::ptr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
+use std::{ptr, thread};
 
 use cudarc::driver::sys::{self, CUresult};
 
@@ -58,6 +59,24 @@ impl Stream {
         self.context.bind();
         // SAFETY: the stream is ours.
         unsafe { sys::cuStreamQuery(self.raw) }
+    }
+
+    /// Waits without keeping a core busy for the whole of a long kernel. Returns the last [`Self::query`].
+    pub fn wait(&self, patience: Option<Duration>) -> CUresult {
+        let start = Instant::now();
+        loop {
+            let (result, waited) = (self.query(), start.elapsed());
+            if result != CUresult::CUDA_ERROR_NOT_READY
+                || patience.is_some_and(|most| waited > most)
+            {
+                return result;
+            }
+            if waited.as_millis() < 1 {
+                thread::yield_now();
+            } else {
+                thread::sleep((waited / 16).min(Duration::from_millis(2)));
+            }
+        }
     }
 
     pub fn synchronise(&self) -> CUresult {

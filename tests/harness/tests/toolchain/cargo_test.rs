@@ -1,19 +1,23 @@
 //! `cargo gpustd test`.
 
 use crate::cargo::gpustd;
-use crate::support::{Expect, folder};
+use crate::support::{Expect, checkout, folder};
 
 const LIBRARY: &str = r#"
     /// ```
     /// assert_eq!(app::arch(), "nvptx64");
     /// ```
     pub fn arch() -> &'static str { std::env::consts::ARCH }
-    #[test] fn prints() { println!("chatter"); assert_eq!(arch(), "nvptx64") }
+    #[test] fn prints() { gpustd::par::launch(1, 2, |_| println!("chatter")).unwrap(); println!("chatter"); assert_eq!(arch(), "nvptx64") }
     #[test] #[should_panic = "expected"] fn panics() { panic!("expected") }
     #[test] fn returns_ok() -> Result<(), std::num::ParseIntError> { "1".parse::<u8>().map(drop) }
     #[test] #[ignore] fn fails() {
         std::thread::spawn(|| println!("shown on failure")).join().unwrap();
-        assert_eq!(1, 2)
+        gpustd::par::launch(1, 32, |lane| {
+            if lane.index() == 0 { println!("from a lane") }
+            lane.sync_block();
+            panic!("one bug")
+        }).unwrap()
     }
     #[test] #[ignore] fn returns_err() -> Result<(), &'static str> { Err("no luck") }
     #[test] #[ignore] #[should_panic] fn stays_calm() {}"#;
@@ -40,10 +44,15 @@ const TOGETHER: &str = r#"
 fn libtest_acts_as_it_does_natively() {
     let package = |name: &str| format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
     let other = package("other") + "[lib]\ntest = false\n[dependencies]\napp.path = \"../app\"\n";
+    let library = checkout().join("gpustd");
+    let app = package("app")
+        + &format!(
+            "[dependencies]\ngpustd = {{ path = {library:?}, default-features = false, features = [\"std\"] }}\n"
+        );
     let members = "[workspace]\nresolver = \"3\"\nmembers = [\"app\", \"other\"]\n";
     let dir = folder(&[
         ("Cargo.toml", members),
-        ("app/Cargo.toml", &package("app")),
+        ("app/Cargo.toml", &app),
         ("app/src/lib.rs", LIBRARY),
         ("other/Cargo.toml", &other),
         ("other/src/lib.rs", ""),
@@ -63,7 +72,8 @@ fn libtest_acts_as_it_does_natively() {
         .has("1 passed; 0 failed; 0 ignored; 0 measured; 5 filtered out");
     test("-p app -- --ignored")
         .exits(101)
-        .has("---- fails stdout ----\nshown on failure")
+        .has("---- fails stdout ----\nshown on failure\nfrom a lane\n\nthread")
+        .has("one bug\n\nnote: the panics of 28 more lanes are not shown")
         .has("Error: \"no luck\"")
         .has("did not panic as expected")
         .has("0 passed; 3 failed");

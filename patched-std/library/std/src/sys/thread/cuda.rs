@@ -1,4 +1,4 @@
-use gpustd_libc::thread;
+use gpustd_libc::{overlap, thread};
 pub use gpustd_libc::thread::{sleep, yield_now};
 
 use crate::ffi::CStr;
@@ -33,7 +33,12 @@ impl Thread {
             Err(errno) => {
                 // SAFETY: no thread started, so the box is still ours.
                 drop(unsafe { Box::from_raw(init) });
-                Err(os_error(errno))
+                Err(match errno {
+                    overlap::MISSING => {
+                        io::const_error!(io::ErrorKind::Unsupported, overlap::EXPLANATION)
+                    }
+                    _ => os_error(errno),
+                })
             }
         }
     }

@@ -11,8 +11,10 @@ pub mod futex;
 pub mod host;
 pub mod libc;
 pub mod os;
+mod panic_crowd;
 mod panic_report;
 
+pub use panic_crowd::note_catch;
 pub use panic_report::{note_panic, report_panic};
 
 use crate::io;
@@ -38,5 +40,6 @@ pub fn exit(code: i32) -> ! {
 
 pub fn abort_internal() -> ! {
     io::settle_stdout();
+    panic_crowd::release();
     gpustd_libc::process::abort()
 }

@@ -3,6 +3,7 @@
 use gpustd_libc::protocol::abi::LaunchStatus;
 use gpustd_libc::thread::{Lane, lane};
 
+use super::panic_crowd;
 use crate::any::Any;
 use crate::io::{self, Write};
 use crate::panic::Location;
@@ -24,8 +25,9 @@ unsafe fn __gpustd_uncaught_panic(exception: *mut u8, status: *mut LaunchStatus)
     let payload = unsafe { Box::from_raw(exception.cast::<Box<dyn Any + Send>>()) };
     crate::panicking::panic_count::decrease();
     if status.is_null() {
-        return;
+        return panic_crowd::hide();
     }
+    panic_crowd::release();
     let message = match (payload.downcast_ref::<&str>(), payload.downcast_ref::<String>()) {
         (Some(text), _) => text,
         (_, Some(text)) => text.as_str(),
@@ -58,17 +60,16 @@ impl fmt::Display for Identity {
 }
 
 /// Writes the message in one piece. It takes no lock, since every lane may panic at once.
-pub fn report_panic(out: &mut dyn Write, location: &Location<'_>, message: &str) {
+pub fn report_panic(location: &Location<'_>, message: &str) {
     thread::with_current_name(|name| {
         let name = name.unwrap_or("<unnamed>");
         let report = |out: &mut dyn Write| {
             writeln!(out, "\nthread '{name}' ({Identity}) panicked at {location}:\n{message}")
         };
         let mut text = Gather::new();
-        // A panic has nowhere to report that its own report failed.
-        let _ = match report(&mut text) {
-            Ok(()) => out.write_all(text.as_bytes()),
-            Err(_) => report(out),
-        };
+        match report(&mut text) {
+            Ok(()) => panic_crowd::show_or_hold(text.as_bytes()),
+            Err(_) => panic_crowd::with_output(&report),
+        }
     });
 }

@@ -1,0 +1,175 @@
+//! Where a thread and the lanes that help it meet. Slots are static, because lanes that start late
+//! still look at theirs.
+
+use core::ptr;
+use core::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
+use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, fence};
+
+use super::status::Status;
+use crate::primitive;
+use crate::protocol::Grid;
+use crate::protocol::abi::{LAUNCH_STREAMS, LaunchStatus};
+
+// The two counts in a slot's `counts`.
+pub const CLAIMED: u64 = 1;
+const ENTERED: u64 = 1 << 32;
+
+/// Above the lanes that have left, the count of those whose exit hook has yet to end.
+const HOOKED: u64 = 1 << 32;
+
+/// The low half of a word of counts, and the high one.
+pub fn split(counts: u64) -> (u32, u32) {
+    (counts as u32, (counts >> 32) as u32)
+}
+
+/// Atomics on one cache line take turns, so each busy word has its own.
+#[repr(align(128))]
+pub struct Line(pub AtomicU64);
+
+/// A job's meeting place. Each has a stream on the host, which is idle whenever the slot is free.
+#[repr(C)]
+pub struct Slot {
+    /// First, so that one address serves the kernel as both its argument and its status.
+    pub(super) status: Status,
+    /// Shares claimed or asked for, and lanes that have entered.
+    pub(super) counts: Line,
+    left: Line,
+    /// Has the job's tag in the bits from `TAG_SHIFT` up.
+    work: AtomicPtr<u8>,
+    shares: AtomicU32,
+    /// The lanes of the last grid. The slot is free once its owner and all of those have left.
+    lanes: AtomicU32,
+    /// The last job's tag, and the flags below.
+    state: AtomicU32,
+}
+
+const TAG: u32 = Grid::TAG as u32;
+const OWNED: u32 = 1 << 8;
+/// Lanes of the last job may still come.
+const DRAINING: u32 = 1 << 9;
+
+/// No address has these bits.
+const TAG_SHIFT: u32 = 57;
+
+const _: () = assert!(align_of::<Slot>() > TAG as usize && u64::MAX >> TAG_SHIFT == Grid::TAG);
+
+// SAFETY: the status belongs to the slot's owner, and to the one lane that wins its `failed` flag.
+unsafe impl Sync for Slot {}
+
+pub static SLOTS: [Slot; LAUNCH_STREAMS] = [const {
+    Slot {
+        status: Status::uninit(),
+        counts: Line(AtomicU64::new(0)),
+        left: Line(AtomicU64::new(0)),
+        work: AtomicPtr::new(ptr::null_mut()),
+        shares: AtomicU32::new(0),
+        lanes: AtomicU32::new(0),
+        state: AtomicU32::new(0),
+    }
+}; LAUNCH_STREAMS];
+
+impl Slot {
+    /// The whole of a kernel: calls `run(work, share, shares)` for each share that this lane claims.
+    ///
+    /// # Safety
+    ///
+    /// `argument` is that of a job's kernel.
+    #[inline(always)]
+    pub unsafe fn serve(argument: *const Self, run: impl Fn(*const u8, u32, u32)) {
+        let tag: usize = argument.addr() & TAG as usize;
+        // SAFETY: the argument is the address of a slot, plus the tag.
+        let this: &Self = unsafe { &*argument.byte_sub(tag) };
+        // The request went through the host without a release, so PTX promises no order by that way.
+        // Seeing this job's tag does.
+        let work: *mut u8 = loop {
+            let work = this.work.load(Acquire);
+            if work.addr() >> TAG_SHIFT == tag {
+                break work.wrapping_byte_sub(tag << TAG_SHIFT);
+            }
+        };
+        let (shares, lanes) = (this.shares.load(Relaxed), this.lanes.load(Relaxed));
+        let mut step = ENTERED + CLAIMED;
+        loop {
+            let (share, _) = split(primitive::add_together(&this.counts.0, step));
+            if share >= shares {
+                break;
+            }
+            run(work, share, shares);
+            if lanes >= shares {
+                break;
+            }
+            step = CLAIMED;
+        }
+        fence(Release);
+        primitive::add_together(&this.left.0, 1);
+    }
+
+    /// The slot whose status this is, if any.
+    pub(super) fn of(status: *const LaunchStatus) -> Option<&'static Self> {
+        SLOTS.iter().find(|slot| ptr::addr_eq(*slot, status))
+    }
+
+    /// Makes the job wait for this lane, which has not left yet, until [`Self::end_hook`].
+    pub(super) fn await_hook(&self) {
+        self.left.0.fetch_add(HOOKED, Relaxed);
+    }
+
+    pub(super) fn end_hook(&self) {
+        self.left.0.fetch_sub(HOOKED, Release);
+    }
+
+    /// The lanes that have left, and those whose exit hook has yet to end.
+    #[inline]
+    pub(super) fn left(&self, order: Ordering) -> (u32, u32) {
+        split(self.left.0.load(order))
+    }
+
+    /// The tag for a new job, if the slot is free.
+    #[inline]
+    pub(super) fn try_own(&self) -> Option<u32> {
+        let state = self.state.fetch_or(OWNED, Acquire);
+        if state & OWNED != 0 {
+            return None;
+        }
+        if state & DRAINING != 0 && self.left(Relaxed).0 != self.lanes.load(Relaxed) {
+            self.state.store(state, Release);
+            return None;
+        }
+        Some((state + 1) & TAG)
+    }
+
+    /// Readies the slot, which the caller owns, and returns the kernel's argument.
+    #[inline]
+    pub(super) fn open(&self, tag: u32, work: *const u8, shares: u32, lanes: u32) -> u64 {
+        // SAFETY: the slot is ours, and no lane of an earlier grid is left.
+        unsafe { self.status.reset() };
+        self.counts.0.store(0, Relaxed);
+        self.left.0.store(0, Relaxed);
+        self.shares.store(shares, Relaxed);
+        self.lanes.store(lanes, Relaxed);
+        let tagged = work.wrapping_byte_add((tag as usize) << TAG_SHIFT);
+        self.work.store(tagged.cast_mut(), Release);
+        ptr::from_ref(self).expose_provenance() as u64 + u64::from(tag)
+    }
+
+    /// Ends the ownership. `is_drained` says that no lane of the grid is left or will come.
+    #[inline]
+    pub(super) fn close(&self, tag: u32, is_drained: bool) {
+        if is_drained {
+            // Nothing needs releasing: every lane saw what this thread wrote to the slot, and has left.
+            self.state.store(tag, Relaxed);
+        } else {
+            self.state.store(tag | DRAINING, Release);
+        }
+    }
+
+    /// Notes that the grid has ended, though not all of its lanes have said so.
+    pub(super) fn forget_lanes(&self) {
+        self.lanes.store(self.left(Relaxed).0, Relaxed);
+    }
+
+    pub(super) fn has_failed(&self) -> bool {
+        // SAFETY: the owner reset the status.
+        unsafe { self.status.has_failed() }
+    }
+}
