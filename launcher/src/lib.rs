@@ -3,8 +3,8 @@
 //! A [`Session`] is one loaded image with its heap and its hostcall server. The `cuda` device needs
 //! only the NVIDIA driver; the `cpu` device runs the same program on the host's cores.
 //!
-//! It depends on the image, protocol and server crates, and on cudarc, which loads the driver at run
-//! time. It is not a public interface.
+//! It depends on the image, protocol and server crates, and loads the driver at run time.
+//! It is not a public interface.
 
 mod choice;
 mod code;

@@ -1,8 +1,7 @@
 //! A GPU's primary context, which other CUDA libraries in the process share.
 
-use cudarc::driver::sys::{self, CUlimit, CUresult};
-
 use super::driver::{self, GpuInfo, check, get};
+use super::sys::{self, CUlimit, CUresult};
 use crate::{Error, Size, choice};
 
 const OLDEST_GPU: u32 = 70;

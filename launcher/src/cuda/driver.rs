@@ -1,40 +1,24 @@
 //! Finding the driver and its GPUs, and reading its errors.
 
-use std::ffi::{CStr, c_char, c_int, c_uint};
-use std::mem::ManuallyDrop;
+use std::ffi::{CStr, c_char, c_int};
 use std::path::Path;
 use std::ptr;
 
-use cudarc::driver::sys::{self, CUdevice_attribute as Attribute, CUresult};
-
+use super::sys::{self, CUdevice_attribute as Attribute, CUresult};
 use crate::{Error, Failure};
 
 /// The first to read PTX 8.3.
 const OLDEST_DRIVER: c_int = 12_030;
 
-/// What every function returns in the stub that the CUDA toolkit has for linking.
-const STUB: c_int = CUresult::CUDA_ERROR_STUB_LIBRARY as c_int;
-
-/// Checks first what cudarc would panic on.
 pub(super) fn initialise() -> Result<(), Error> {
     let mut version: c_int = 0;
-    // SAFETY: loading the driver runs only its own initialisers, it stays loaded, and the functions
-    // have these signatures.
-    let (answer, start) = unsafe {
-        let library = libloading::Library::new("libcuda.so.1").map_err(|_| Error::NoDriver)?;
-        let library = ManuallyDrop::new(library);
-        let get = library
-            .get::<unsafe extern "C" fn(*mut c_int) -> c_int>("cuDriverGetVersion")
-            .map_err(|_| Error::NoDriver)?;
-        let start = library
-            .get::<unsafe extern "C" fn(c_uint) -> c_int>("cuInit")
-            .map_err(|_| Error::NoDriver)?;
-        (get(&mut version), *start)
-    };
-    match answer {
-        0 => {}
-        // Build machines have the stub and nothing behind it.
-        STUB if Path::new("/dev/nvidiactl").exists() => return Err(Error::StubDriver),
+    // SAFETY: the pointer is valid.
+    match unsafe { sys::cuDriverGetVersion(&mut version) } {
+        CUresult::CUDA_SUCCESS => {}
+        // Build machines have the CUDA toolkit's stub and nothing behind it.
+        CUresult::CUDA_ERROR_STUB_LIBRARY if Path::new("/dev/nvidiactl").exists() => {
+            return Err(Error::StubDriver);
+        }
         _ => return Err(Error::NoDriver),
     }
     if version < OLDEST_DRIVER {
@@ -43,12 +27,7 @@ pub(super) fn initialise() -> Result<(), Error> {
     // SAFETY: the driver is present.
     match unsafe { sys::cuInit(0) } {
         CUresult::CUDA_ERROR_NO_DEVICE => Err(Error::NoGpu),
-        // cudarc prefers libcuda.so, which is the stub's own name.
-        // SAFETY: as above.
-        CUresult::CUDA_ERROR_STUB_LIBRARY => Err(match unsafe { start(0) } {
-            0 => Error::StubDriver,
-            _ => Error::NoGpu,
-        }),
+        CUresult::CUDA_ERROR_STUB_LIBRARY => Err(Error::NoDriver),
         result => check(result, "start"),
     }
 }
@@ -68,7 +47,7 @@ pub(crate) fn describe(result: CUresult) -> String {
     unsafe {
         sys::cuGetErrorString(result, &mut text);
         if text.is_null() {
-            format!("error {}", result as u32)
+            format!("error {}", result.0)
         } else {
             CStr::from_ptr(text).to_string_lossy().into_owned()
         }
@@ -102,17 +81,16 @@ pub(super) fn get<T>(
 
 /// The failure that an error from a running context stands for.
 pub(crate) fn failure(result: CUresult) -> Failure {
-    use CUresult::*;
     match result {
-        CUDA_ERROR_LAUNCH_TIMEOUT => Failure::Watchdog,
-        CUDA_ERROR_ILLEGAL_ADDRESS
-        | CUDA_ERROR_MISALIGNED_ADDRESS
-        | CUDA_ERROR_INVALID_ADDRESS_SPACE
-        | CUDA_ERROR_INVALID_PC
-        | CUDA_ERROR_HARDWARE_STACK_ERROR => Failure::InvalidAddress(describe(result)),
-        CUDA_ERROR_LAUNCH_FAILED | CUDA_ERROR_ILLEGAL_INSTRUCTION | CUDA_ERROR_ASSERT => {
-            Failure::Trap(describe(result))
-        }
+        CUresult::CUDA_ERROR_LAUNCH_TIMEOUT => Failure::Watchdog,
+        CUresult::CUDA_ERROR_ILLEGAL_ADDRESS
+        | CUresult::CUDA_ERROR_MISALIGNED_ADDRESS
+        | CUresult::CUDA_ERROR_INVALID_ADDRESS_SPACE
+        | CUresult::CUDA_ERROR_INVALID_PC
+        | CUresult::CUDA_ERROR_HARDWARE_STACK_ERROR => Failure::InvalidAddress(describe(result)),
+        CUresult::CUDA_ERROR_LAUNCH_FAILED
+        | CUresult::CUDA_ERROR_ILLEGAL_INSTRUCTION
+        | CUresult::CUDA_ERROR_ASSERT => Failure::Trap(describe(result)),
         _ => Failure::Lost(describe(result)),
     }
 }

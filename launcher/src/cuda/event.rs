@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUevent_flags, CUresult};
-
 use super::driver::get;
+use super::sys::{self, CUevent_flags, CUresult};
 use super::{Context, Stream};
 use crate::Error;
 
@@ -30,16 +29,12 @@ impl Event {
         stream.context.bind();
         // SAFETY: the context is current, and the stream is its own.
         unsafe {
-            sys::cuEventCreate(&mut raw, flags as u32)
-                .result()
-                .map_err(|error| error.0)?;
+            sys::cuEventCreate(&mut raw, flags as u32).result()?;
             let event = Self {
                 raw,
                 context: Arc::clone(&stream.context),
             };
-            sys::cuEventRecord(raw, stream.raw)
-                .result()
-                .map_err(|error| error.0)?;
+            sys::cuEventRecord(raw, stream.raw).result()?;
             Ok(event)
         }
     }

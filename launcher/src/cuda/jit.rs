@@ -6,12 +6,12 @@ use std::sync::atomic::AtomicUsize;
 use std::sync::atomic::Ordering::Relaxed;
 use std::{ptr, slice, thread};
 
-use cudarc::driver::sys::{self, CUjit_option as JitOption, CUresult};
 use gpustd_image::{Image, Usage};
 
 use super::Context;
 use super::driver::get;
 use super::module::{Module, c_name, check_assembly};
+use super::sys::{self, CUjit_option as JitOption, CUresult};
 use crate::Error;
 
 pub(super) fn assemble(context: &Arc<Context>, image: &Image) -> Result<Module, Error> {

@@ -2,10 +2,9 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::sys;
-
 use super::Context;
 use super::driver::{check, get};
+use super::sys;
 use crate::Error;
 use crate::mapping::Mapping;
 

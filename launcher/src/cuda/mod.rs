@@ -17,6 +17,7 @@ mod pool;
 mod program;
 mod spare_streams;
 mod stream;
+pub(crate) mod sys;
 mod transfers;
 
 pub use context::Context;

@@ -4,10 +4,10 @@ use std::ffi::{CStr, CString, c_void};
 use std::ptr;
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUjit_option as JitOption, CUresult};
 use gpustd_image::{ADDRESSES_SYMBOL, Statics};
 
 use super::driver::{check, describe, get};
+use super::sys::{self, CUjit_option as JitOption, CUresult};
 use super::{Context, frames};
 use crate::Error;
 

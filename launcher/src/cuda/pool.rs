@@ -5,9 +5,8 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::sys::{self, CUdevice_attribute, CUresult};
-
 use super::driver::get;
+use super::sys::{self, CUdevice_attribute, CUresult};
 use super::{Context, Stream};
 use crate::Error;
 
@@ -44,8 +43,7 @@ impl Pool {
         };
         result
             .result()
-            .and_then(|()| self.stream.synchronise().result())
-            .map_err(|error| error.0)?;
+            .and_then(|()| self.stream.synchronise().result())?;
         Ok(address)
     }
 

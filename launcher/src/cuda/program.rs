@@ -5,7 +5,6 @@ use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::{ptr, thread};
 
-use cudarc::driver::sys::{self, CUresult};
 use gpustd_hostcall_protocol::abi::{self, Boot, Launch};
 use gpustd_hostcall_protocol::{Errno, Region};
 use gpustd_hostcall_server::Transfer;
@@ -18,6 +17,7 @@ use super::memory::{DeviceMemory, PinnedMemory};
 use super::module::{Function, Module};
 use super::spare_streams::SpareStreams;
 use super::stream::Stream;
+use super::sys::{self, CUresult};
 use super::transfers::Transfers;
 use crate::plan::{Capacity, Plan};
 use crate::session::{Loaded, Manner};

@@ -5,11 +5,10 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
-use cudarc::driver::sys::{self, CUresult};
-
 use super::Context;
 use super::driver::get;
 use super::module::Function;
+use super::sys::{self, CUresult};
 use crate::Error;
 
 pub(crate) struct Stream {

@@ -4,13 +4,13 @@ use std::slice;
 use std::sync::Arc;
 
 use crossbeam_channel::{Receiver, Sender};
-use cudarc::driver::sys::{self, CUresult};
 use gpustd_hostcall_protocol::Errno;
 use gpustd_hostcall_server::Transfer;
 
 use super::Context;
 use super::memory::PinnedMemory;
 use super::stream::Stream;
+use super::sys::{self, CUresult};
 use crate::Error;
 
 /// Small enough to stay in a core's cache between the file and the bus.

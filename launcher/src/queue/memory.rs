@@ -3,9 +3,8 @@
 use std::alloc::{self, Layout};
 use std::ptr;
 
-use cudarc::driver::sys::CUresult;
-
 use super::Refusal;
+use crate::cuda::sys::CUresult;
 use crate::mapping::Mapping;
 use crate::{Device, Error, cuda};
 

@@ -10,11 +10,11 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, slice};
 
-use cudarc::driver::sys::{self, CUresult};
 use function::FunctionOn;
 pub use function::{Foreign, Function};
 pub use memory::{ALIGN, Allocator, Pinned};
 
+use crate::cuda::sys::{self, CUresult};
 use crate::{Device, Error, Failure, cpu, cuda};
 
 /// Why a device did not take some work.
@@ -28,12 +28,11 @@ pub enum Refusal {
 
 impl Refusal {
     fn of(result: CUresult) -> Self {
-        use CUresult::*;
         match result {
-            CUDA_ERROR_OUT_OF_MEMORY => Self::Full,
-            CUDA_ERROR_INVALID_VALUE
-            | CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
-            | CUDA_ERROR_INVALID_HANDLE => Self::Invalid(cuda::describe(result)),
+            CUresult::CUDA_ERROR_OUT_OF_MEMORY => Self::Full,
+            CUresult::CUDA_ERROR_INVALID_VALUE
+            | CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
+            | CUresult::CUDA_ERROR_INVALID_HANDLE => Self::Invalid(cuda::describe(result)),
             _ => Self::Lost(cuda::failure(result)),
         }
     }

@@ -28,7 +28,6 @@ static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
         Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("mock-driver-{}", std::process::id()));
     std::fs::create_dir_all(&folder).unwrap();
     compile(&[], &folder.join("libcuda.so.1"));
-    std::os::unix::fs::symlink("libcuda.so.1", folder.join("libcuda.so")).unwrap();
     let image = Image {
         manifest: Manifest {
             has_main: true,

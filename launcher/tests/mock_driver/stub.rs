@@ -17,11 +17,8 @@ fn a_stub_that_hides_a_gpu_is_named() {
     let search = env::join_paths([&stubs, &*FOLDER]).unwrap();
     let said = |fault: &str| run(fault, &[("LD_LIBRARY_PATH", search.to_str().unwrap())]).1;
 
-    let message: String = said("");
-    assert!(
-        message.contains(REFUSES) && message.lines().count() == 1,
-        "{message}"
-    );
+    // Under its own name it hides nothing.
+    assert_eq!(said(""), run("", &[]).1);
     let message: String = said("no gpu");
     assert!(message.contains(FALLS_BACK), "{message}");
 
