@@ -20,12 +20,6 @@ unsafe extern "C" {
     /// The hardware stack pointer.
     #[link_name = "__gpustd_call_stack_pointer"]
     pub safe fn call_stack_pointer() -> u64;
-    /// Lets others run for about this long.
-    #[link_name = "__gpustd_pause"]
-    pub safe fn pause(nanoseconds: u32);
-    /// A device that can sleep on a word does so, for at most `limit`; a GPU pauses for `poll`.
-    #[link_name = "__gpustd_wait"]
-    pub fn wait(word: *const AtomicU32, expected: u32, poll: u32, limit: u64);
     /// Ends up to `count` calls of [`wait`].
     #[link_name = "__gpustd_wake"]
     pub safe fn wake(word: *const AtomicU32, count: u32);
@@ -48,6 +42,9 @@ unsafe extern "C" {
     /// Waits for all 32 lanes and orders their memory accesses.
     #[link_name = "__gpustd_warp_barrier"]
     pub fn warp_barrier();
+    /// Waits for the lanes of the warp that have not ended, and returns a bit for each that voted true.
+    #[link_name = "__gpustd_ballot"]
+    pub fn ballot(vote: bool) -> u32;
     /// As [`warp_barrier`], for a block of one warp whose lanes all reach the same instruction. They
     /// go on in step, where after that barrier lanes that came apart take turns.
     #[link_name = "__gpustd_converge"]
@@ -62,6 +59,13 @@ unsafe extern "C" {
     #[link_name = "__gpustd_trap"]
     pub safe fn trap() -> !;
 
+    #[link_name = "__gpustd_pause"]
+    safe fn nap(nanoseconds: u32);
+    #[link_name = "__gpustd_wait"]
+    fn nap_on(word: *const AtomicU32, expected: u32, poll: u32, limit: u64);
+    /// Ends this lane of a GPU, however deep in calls it is.
+    #[link_name = "__gpustd_leave_device"]
+    safe fn leave_device();
     #[link_name = "__gpustd_system_load"]
     fn system_load(word: *const AtomicU64, acquire: bool) -> u64;
     #[link_name = "__gpustd_system_store"]
@@ -86,6 +90,37 @@ unsafe extern "Rust" {
     /// Unwinds the caller.
     #[link_name = "__gpustd_raise"]
     pub fn raise(exception: *mut u8) -> !;
+}
+
+/// Set by the launcher when the program is over.
+#[unsafe(export_name = "__gpustd_stop")]
+static STOP: AtomicU32 = AtomicU32::new(0);
+
+/// Every wait comes to long naps, so only those pay for looking.
+#[inline(always)]
+fn leave_if_stopped(nap: u32) {
+    if nap >= 1 << 15 && STOP.load(Ordering::Relaxed) != 0 {
+        leave_device();
+    }
+}
+
+/// Lets others run for about this long.
+#[inline]
+pub fn pause(nanoseconds: u32) {
+    leave_if_stopped(nanoseconds);
+    nap(nanoseconds);
+}
+
+/// A device that can sleep on a word does so, for at most `limit`; a GPU pauses for `poll`.
+///
+/// # Safety
+///
+/// `word` may be read.
+#[inline]
+pub unsafe fn wait(word: *const AtomicU32, expected: u32, poll: u32, limit: u64) {
+    leave_if_stopped(poll);
+    // SAFETY: the caller's promise.
+    unsafe { nap_on(word, expected, poll, limit) }
 }
 
 /// A word in host memory. Rust's own atomics order only what happens on the device.
@@ -114,6 +149,11 @@ mod host {
     #[unsafe(no_mangle)]
     extern "C" fn __gpustd_pause(_: u32) {
         std::thread::yield_now();
+    }
+
+    #[unsafe(no_mangle)]
+    extern "C" fn __gpustd_leave_device() {
+        unreachable!("no launcher stops a unit test");
     }
 
     #[unsafe(no_mangle)]

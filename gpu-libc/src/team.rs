@@ -73,8 +73,10 @@ unsafe fn meet(destination: usize, source: usize, length: usize) -> bool {
     // SAFETY: all 32 lanes come here, and lane 0 vouches for the task.
     unsafe {
         // The lanes come from different callers, and PTX allows the aligned barrier only to a warp
-        // that is known to have met.
-        primitive::warp_barrier();
+        // that is known to have met. Lane 0 may instead have left, at the end of the program.
+        if primitive::ballot(true) & 1 == 0 {
+            return false;
+        }
         primitive::converge();
         let share = |value: usize| primitive::broadcast(value as u64) as usize;
         let task = Task {

@@ -45,6 +45,10 @@ pub const MAX_LANE_STACKS: u32 = 1 << 19;
 /// The symbol of the runtime's [`Boot`], which the launcher writes before it launches anything.
 pub const BOOT_SYMBOL: &str = "__gpustd_boot";
 
+/// The symbol of a `u32` that the launcher sets when the program is over. Lanes that are waiting for
+/// anything then leave the device. Protocol 1 has none.
+pub const STOP_SYMBOL: &str = "__gpustd_stop";
+
 /// The kernel that runs once, on one lane, before any other.
 pub const INIT_KERNEL: &str = "__gpustd_init";
 

@@ -1,7 +1,8 @@
 //! One image, loaded on one device, with its server.
 
 use std::sync::atomic::AtomicU64;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, mpsc};
+use std::thread;
 use std::time::Duration;
 
 use gpustd_hostcall_protocol::abi::{
@@ -60,6 +61,8 @@ pub(crate) trait Loaded: Send + Sync + 'static {
     fn transfer(&self) -> Box<dyn Transfer + '_>;
     fn wake(&self, _reply: &AtomicU64) {}
     fn failure(&self) -> Option<Failure>;
+    /// Tells the lanes to leave, and waits for the device to be idle. False if they cannot be told.
+    fn stop(&self) -> bool;
 }
 
 pub struct Session {
@@ -134,6 +137,14 @@ impl Session {
     /// Serves no more calls, and waits for the output so far for as long as `goes_on` says.
     pub fn halt(&self, goes_on: impl FnMut(Delay) -> bool) {
         self.server.halt(goes_on);
+    }
+
+    /// For a process that is about to end: stops the kernels, and returns whether that was done in time.
+    /// A lane notices only when it waits for something.
+    pub fn stop(&self, patience: Duration) -> bool {
+        let (host, (sender, receiver)) = (Arc::clone(&self.host), mpsc::channel::<bool>());
+        let stopper = thread::Builder::new().spawn(move || sender.send(host.loaded.stop()));
+        stopper.is_ok() && receiver.recv_timeout(patience) == Ok(true)
     }
 }
 

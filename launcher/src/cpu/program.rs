@@ -210,6 +210,11 @@ impl Loaded for Program {
         primitives::futex(reply.as_ptr().cast(), libc::FUTEX_WAKE, 1, None);
     }
 
+    /// Its threads end with the process, and harm nobody by it.
+    fn stop(&self) -> bool {
+        true
+    }
+
     fn failure(&self) -> Option<Failure> {
         self.resources
             .trapped

@@ -150,6 +150,15 @@ impl Module {
         }
     }
 
+    pub(super) fn address_of(&self, name: &str) -> Option<u64> {
+        self.context.bind();
+        // SAFETY: the module is loaded.
+        let found = get("find a static", |address| unsafe {
+            sys::cuModuleGetGlobal_v2(address, &mut 0, self.raw, c_name(name).as_ptr())
+        });
+        found.ok()
+    }
+
     /// Overwrites a global of the same size as `value`, before any kernel has started.
     pub fn write_global<T>(&self, name: &str, value: &T) -> Result<(), Error> {
         const ACTION: &str = "configure the runtime";

@@ -41,6 +41,8 @@ pub(crate) struct Program {
     copy: Function,
     kernels: Vec<Function>,
     replay: Option<Function>,
+    /// The address of `abi::STOP_SYMBOL`.
+    stop: Option<u64>,
     /// A grid queued behind one that never ends would never start, so each has a stream to itself.
     worker_streams: Mutex<Vec<Stream>>,
     launch_streams: Vec<Stream>,
@@ -173,6 +175,7 @@ impl Program {
             copy: module.function(abi::COPY_KERNEL)?,
             kernels,
             replay,
+            stop: module.address_of(abi::STOP_SYMBOL),
             worker_streams,
             launch_streams,
             spare_streams,
@@ -272,6 +275,16 @@ impl Loaded for Program {
 
     fn transfer(&self) -> Box<dyn Transfer + '_> {
         self.transfers.lease()
+    }
+
+    fn stop(&self) -> bool {
+        let Some(address) = self.stop else {
+            return false;
+        };
+        let mut transfer = self.transfers.lease();
+        transfer.buffer()[..4].fill(1);
+        // SAFETY: taking the lease made the context current.
+        transfer.deliver(address, 4).is_ok() && errno(unsafe { sys::cuCtxSynchronize() }).is_ok()
     }
 
     fn failure(&self) -> Option<Failure> {

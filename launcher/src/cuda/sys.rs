@@ -137,6 +137,7 @@ functions! {
     fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit);
     fn cuCtxSetCurrent(ctx: CUcontext);
     fn cuCtxSetLimit(limit: CUlimit, value: usize);
+    fn cuCtxSynchronize();
     fn cuDeviceGet(device: *mut CUdevice, ordinal: c_int);
     fn cuDeviceGetAttribute(pi: *mut c_int, attrib: CUdevice_attribute, dev: CUdevice);
     fn cuDeviceGetCount(count: *mut c_int);

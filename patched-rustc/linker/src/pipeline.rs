@@ -1,7 +1,7 @@
 //! The order of the passes.
 
 use gpustd_assembler::Assembler;
-use gpustd_hostcall_protocol::abi::BOOT_SYMBOL;
+use gpustd_hostcall_protocol::abi::{BOOT_SYMBOL, STOP_SYMBOL};
 use gpustd_image::{Image, Manifest, Statics};
 
 use crate::llvm::{Context, KERNEL_CONVENTION, Module, Value};
@@ -92,7 +92,8 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), 
     lower::data_stack::run(module)?;
     kernel::add_entries(module, &mut kernels)?;
     roots::keep(module, |global| {
-        is_kernel(global) || [BOOT_SYMBOL, symbols::INLINE_PTX].contains(&global.name().as_str())
+        is_kernel(global)
+            || [BOOT_SYMBOL, STOP_SYMBOL, symbols::INLINE_PTX].contains(&global.name().as_str())
     });
     lower::convention::run(module);
     kernel::rejoin::run(module, &kernels);

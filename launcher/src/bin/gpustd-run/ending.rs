@@ -2,6 +2,7 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
+use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use gpustd_hostcall_protocol::{Fault, Stream};
@@ -16,6 +17,30 @@ const PATIENCE: Duration = Duration::from_secs(1);
 const SIGNAL_PATIENCE: Duration = Duration::from_secs(5);
 /// Signals within this time count as one: `timeout` signals the process and then its group.
 const ECHO: Duration = Duration::from_millis(200);
+
+/// How long the end waits for threads and lanes that are still computing.
+const STOP_PATIENCE: Duration = Duration::from_millis(200);
+
+/// The program, and whether it is traced.
+static RUNNING: OnceLock<(Session, bool)> = OnceLock::new();
+
+/// Keeps the session for the rest of the process.
+pub fn keep(session: Session, trace: bool) -> &'static Session {
+    &RUNNING.get_or_init(|| (session, trace)).0
+}
+
+/// Under NVIDIA's Multi-Process Service, a process that ends beside its running kernels can harm the
+/// other clients.
+fn stop_kernels() {
+    match RUNNING
+        .get()
+        .map(|(session, trace)| (session.stop(STOP_PATIENCE), trace))
+    {
+        Some((true, true)) => say_last("the kernels have stopped"),
+        Some((false, true)) => say_last("a kernel did not stop, and ends with the process"),
+        _ => {}
+    }
+}
 
 /// Standard error may be closed or full, which must not change how the process ends.
 pub fn say(message: impl Display) {
@@ -47,6 +72,7 @@ fn halt(session: &Session, is_patient: impl Fn(Delay) -> bool) {
 }
 
 pub fn finish(ending: Ending, plan: &Plan) -> ! {
+    stop_kernels();
     match ending {
         Ending::Exit {
             mut code,
@@ -123,6 +149,7 @@ pub fn signalled(session: &Session, signal: libc::c_int) -> ! {
     halt(session, |delay| {
         !is_request || delay.idle <= SIGNAL_PATIENCE
     });
+    stop_kernels();
     match signal {
         libc::SIGINT => say_last("interrupted by SIGINT"),
         libc::SIGTERM => say_last("terminated by SIGTERM"),

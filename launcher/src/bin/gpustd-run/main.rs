@@ -105,22 +105,20 @@ fn run(options: &Options, path: &Path, image: &Image) -> Result<Infallible, Erro
         args: options.command.clone(),
         executable: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
     };
-    let session = Session::start(
-        &device,
-        image,
-        &options.settings(),
-        process,
-        |ending, plan| ending::finish(ending, plan),
-    )?;
+    let settings = options.settings();
+    let session = Session::start(&device, image, &settings, process, |ending, plan| {
+        ending::finish(ending, plan)
+    })?;
+    let session: &Session = ending::keep(session, settings.trace);
     signals::catch(matches!(device, Device::Cpu));
     session.start_main()?;
     loop {
         thread::sleep(WATCH_INTERVAL);
         if let Some(signal) = signals::caught() {
-            ending::signalled(&session, signal);
+            ending::signalled(session, signal);
         }
         if let Some(failure) = session.failure() {
-            ending::failed(&session, &failure);
+            ending::failed(session, &failure);
         }
     }
 }

@@ -60,6 +60,11 @@ define ptr @__gpustd_dynamic_shared() {
   ret ptr %memory
 }
 
+; Threads of this device end with the process.
+define void @__gpustd_leave_device() {
+  ret void
+}
+
 define void @__gpustd_trap() {
   call i64 @host(i32 8, i64 0, i64 0, i64 0, i64 0)
   unreachable

@@ -77,6 +77,11 @@ define ptr @__gpustd_dynamic_shared() {
   ret ptr addrspacecast (ptr addrspace(3) @__gpustd_dynamic_shared_memory to ptr)
 }
 
+define void @__gpustd_leave_device() {
+  call void asm sideeffect "exit;", ""()
+  ret void
+}
+
 define void @__gpustd_trap() {
   call void @llvm.trap()
   unreachable
