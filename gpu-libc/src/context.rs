@@ -20,6 +20,9 @@ pub enum Role {
     Lane,
 }
 
+/// No `par` call has this index.
+pub const NO_ITEM: usize = usize::MAX;
+
 /// Only its own thread writes a context, and through the raw pointer: calls nest freely.
 #[repr(C)]
 pub struct Context {
@@ -33,6 +36,8 @@ pub struct Context {
     pub panic_location: Option<&'static Location<'static>>,
     /// While a deferred panic runs, the lane that it came from.
     pub replayed_lane: *const Lane,
+    /// The index of the `par` item that is running, whenever a panic could ask.
+    pub item: usize,
     /// The status of a lane's launch. Null for a thread.
     pub launch: *const LaunchStatus,
     /// Where std sends what the thread prints in a test, or null. Lanes that it launched read this.
@@ -77,6 +82,7 @@ impl Context {
             (*this).at_exit = None;
             (*this).panic_location = None;
             (*this).replayed_lane = ptr::null();
+            (*this).item = NO_ITEM;
             (*this).launch = ptr::null();
             (*this).capture = AtomicPtr::new(ptr::null_mut());
             (*this).ring_limit = RING_WORDS;

@@ -11,7 +11,7 @@ use core::sync::atomic::{AtomicPtr, AtomicU32};
 use super::slot::Slot;
 use crate::backoff::Backoff;
 use crate::boot::{boot, program};
-use crate::context::{self, Context, Role};
+use crate::context::{self, Context, NO_ITEM, Role};
 use crate::protocol::abi::{Lane, LaunchStatus, MAX_LANE_STACKS, STACK_OFFSET};
 use crate::{heap, primitive};
 
@@ -103,6 +103,7 @@ unsafe extern "C" fn __gpustd_leave_lane(status: *mut LaunchStatus, unwound: boo
         if unwound {
             end_panic(status);
         }
+        (*context).item = NO_ITEM;
         context::run_exit_hooks();
         if (*context).is_awaited
             && let Some(slot) = Slot::of(status)

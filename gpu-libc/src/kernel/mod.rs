@@ -1,11 +1,13 @@
 //! Kernels: giving lanes a context, ending their panics, and launching them from the device.
 
+mod item;
 mod lane;
 mod launch;
 mod share;
 mod slot;
 mod status;
 
+pub use item::{ItemScope, begin_item, current_item};
 pub(crate) use lane::await_exit_hook;
 pub use lane::{on_failure, position, report_failure};
 pub use launch::{launch_and_wait, par_lanes, take_panic};

@@ -47,7 +47,7 @@ pub fn for_each<I: Items>(items: I, body: impl Fn(I::Item) + Sync) {
     let items = items.into_indexed();
     engine::run(items.count(), &move |index| {
         // SAFETY: the engine passes each index below the count once.
-        body(unsafe { items.get(index) })
+        body(unsafe { begin(&items, index) })
     });
 }
 
@@ -63,7 +63,7 @@ pub fn for_each_mut<I: ItemsMut>(items: I, body: impl Fn(usize, I::Item) + Sync)
     let items = items.into_indexed();
     engine::run(items.count(), &move |index| {
         // SAFETY: the engine passes each index below the count once.
-        body(index, unsafe { items.get(index) })
+        body(index, unsafe { begin(&items, index) })
     });
 }
 
@@ -73,7 +73,7 @@ pub fn map<I: Items, T: Send>(items: I, body: impl Fn(I::Item) -> T + Sync) -> V
     let items = items.into_indexed();
     collect(items.count(), move |index| {
         // SAFETY: `collect` passes each index below the count once.
-        body(unsafe { items.get(index) })
+        body(unsafe { begin(&items, index) })
     })
 }
 
@@ -98,7 +98,7 @@ pub fn reduce<I: Items, T: Send>(
     let mut results = fold_groups(
         items.count(),
         items.count().div_ceil(GROUPS),
-        |index| body(unsafe { items.get(index) }),
+        |index| body(unsafe { begin(&items, index) }),
         &combine,
     );
     while results.len() > FAN_IN {
@@ -110,6 +110,18 @@ pub fn reduce<I: Items, T: Send>(
         };
     }
     results.into_iter().reduce(combine)
+}
+
+/// The item at `index`, which the message of a panic names from now on.
+///
+/// # Safety
+///
+/// As [`Indexed::get`].
+#[inline(always)]
+unsafe fn begin<I: Indexed>(items: &I, index: usize) -> I::Item {
+    engine::begin_item(index);
+    // SAFETY: the caller's promise.
+    unsafe { items.get(index) }
 }
 
 /// Combines each run of `size` values, calling `value` once with each index below `count`.

@@ -4,7 +4,8 @@ use std::any::Any;
 use std::boxed::Box;
 use std::{mem, panic, ptr};
 
-use gpustd_libc::kernel::{Job, MAX_SHARES, Slot, par_lanes, report_failure};
+pub use gpustd_libc::kernel::begin_item;
+use gpustd_libc::kernel::{ItemScope, Job, MAX_SHARES, Slot, par_lanes, report_failure};
 
 /// Shares for each lane, so that uneven items even out.
 const SHARES_PER_LANE: u32 = 8;
@@ -48,7 +49,10 @@ unsafe extern "gpu-kernel" fn lanes<F: Fn(usize) + Sync>(slot: *const Slot) {
 }
 
 /// Calls `body` once with each index below `count`.
+// Inlined into an outer call's item, its own items would be taken for that call's.
+#[inline(never)]
 pub fn run<F: Fn(usize) + Sync>(count: usize, body: &F) {
+    let _scope = ItemScope::enter();
     let most_shares = (par_lanes() * SHARES_PER_LANE).min(MAX_SHARES) as usize;
     let mut first: usize = 0;
     while first < count {

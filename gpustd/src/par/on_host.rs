@@ -14,6 +14,10 @@ std::thread_local! {
     static INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
+/// A native panic's message is std's own, and has no place for the item.
+#[inline(always)]
+pub fn begin_item(_: usize) {}
+
 /// Calls `body` once with each index below `count`.
 pub fn run(count: usize, body: &(impl Fn(usize) + Sync)) {
     let cores = if INSIDE.get() {

@@ -19,6 +19,7 @@ const OPTIMISE: &str = "correlated-propagation,reassociate,\
     instcombine<no-verify-fixpoint>,correlated-propagation,constraint-elimination,memcpyopt,dse,loop-mssa(licm),adce,simplifycfg,\
     loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,simplifycfg";
 
+/// Inlines, and leaves [`optimise`] to the caller.
 pub fn run(module: &Module<'_>, machine: &Machine, bodies: &[Value]) {
     let mut callees: HashMap<Value, Callee> = HashMap::new();
     let mut open: Vec<Value> = bodies.to_vec();
@@ -31,9 +32,6 @@ pub fn run(module: &Module<'_>, machine: &Machine, bodies: &[Value]) {
             break;
         }
         module.run("always-inline", Some(machine), None);
-    }
-    for &body in bodies {
-        optimise(module, machine, body);
     }
 }
 

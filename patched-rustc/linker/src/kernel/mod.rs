@@ -2,9 +2,11 @@
 //! entry that gives it a context only if it needs one.
 
 mod checks;
+mod computing;
 mod defer;
 mod entry;
 mod inline;
+mod items;
 mod natural;
 mod panics;
 pub mod rejoin;
@@ -20,12 +22,13 @@ use crate::{Error, analysis, symbols};
 const SIGNATURE_PREFIX: &str = "__gpustd_signature_";
 
 /// The runtime's functions that only images with kernels need.
-const SUPPORT: [&str; 6] = [
+const SUPPORT: [&str; 7] = [
     entry::ENTER,
     entry::STACK,
     entry::LEAVE,
     entry::REPLAY,
     defer::RECORD,
+    items::NOTE,
     symbols::UNCAUGHT_PANIC,
 ];
 
@@ -85,7 +88,9 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
     let bodies: Vec<Value> = kernels.iter().map(|kernel| kernel.body).collect();
     let machine = Machine::gpu();
     inline::run(module, &machine, &bodies);
+    items::place_notes(module)?;
     for &body in &bodies {
+        inline::optimise(module, &machine, body);
         checks::run(module, &machine, body);
     }
     // Without std, a panic goes to the crate's own handler, which must run where the panic is.
@@ -94,6 +99,7 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
             defer::run(module, &machine, body)?;
         }
     }
+    items::inline_notes(module);
     Ok(kernels)
 }
 

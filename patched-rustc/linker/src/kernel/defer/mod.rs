@@ -14,7 +14,9 @@ use std::collections::{HashMap, HashSet};
 
 use gpustd_hostcall_protocol::abi::DEFERRED_WORDS;
 
+use super::computing::computes;
 use super::inline;
+use super::items::is_note;
 use crate::analysis::{self, base_of};
 use crate::llvm::{Builder, Machine, Module, Opcode, Value};
 use crate::lower::wire;
@@ -56,38 +58,12 @@ fn is_panic(call: Value) -> bool {
     call.is(Opcode::LLVMCall) && analysis::defined_callee(call).is_some_and(is_core)
 }
 
-/// Whether a function, and all that it calls, does without std.
-fn only_computes(function: Value, seen: &mut HashSet<Value>) -> bool {
-    let name = function.name();
-    if function.is_declaration()
-        || symbols::is_builtin(function)
-        || ["memcmp", "bcmp"].contains(&name.as_str())
-    {
-        return ![
-            symbols::CONTEXT,
-            symbols::RAISE,
-            "llvm.threadlocal.address.p0",
-        ]
-        .contains(&name.as_str());
-    }
-    !seen.insert(function)
-        || analysis::calls_in(function)
-            .into_iter()
-            .all(|call| computes(call, seen))
-}
-
-fn computes(call: Value, seen: &mut HashSet<Value>) -> bool {
-    !call.is_indirect_call()
-        && call
-            .direct_callee()
-            .is_none_or(|callee| only_computes(callee, seen))
-}
-
 /// Each panic, after the writes that move with it. None if the kernel needs std anyway, or if one of
 /// its panics cannot move.
 fn find_panics(body: Value) -> Option<Vec<Vec<Value>>> {
     let (panics, calls): (Vec<Value>, Vec<Value>) = analysis::calls_in(body)
         .into_iter()
+        .filter(|&call| !is_note(call))
         .partition(|&call| is_panic(call));
     let mut seen: HashSet<Value> = HashSet::new();
     if !calls.into_iter().all(|call| computes(call, &mut seen)) {
@@ -99,7 +75,8 @@ fn find_panics(body: Value) -> Option<Vec<Vec<Value>>> {
 /// Leaves panics that borrow only locals and constants. None, with nothing changed, if it cannot.
 fn copy_borrows(module: &Module<'_>, machine: &Machine, body: Value) -> Option<()> {
     let mut borrows: Vec<(message::Borrow, Value)> = Vec::new();
-    for moved in find_panics(body)? {
+    for mut moved in find_panics(body)? {
+        moved.retain(|&instruction| !is_note(instruction));
         let (found, &panic) = (message::borrows(module, &moved)?, moved.last()?);
         borrows.extend(found.into_iter().map(|borrow| (borrow, panic)));
     }
@@ -144,7 +121,7 @@ fn find_sites(module: &Module<'_>, body: Value) -> Option<Vec<Site>> {
     moved.into_iter().map(site).collect()
 }
 
-/// The panic, and the writes to locals that come before it in its block.
+/// The panic, and before it in its block the writes to locals and the note of its item.
 fn movable_with(panic: Value) -> Option<Vec<Value>> {
     let mut moved: Vec<Value> = Vec::new();
     for instruction in panic
@@ -155,6 +132,7 @@ fn movable_with(panic: Value) -> Option<Vec<Value>> {
     {
         let is_write = match instruction.opcode()? {
             Opcode::LLVMStore => is_local(instruction.operand(1)),
+            _ if is_note(instruction) => true,
             _ if analysis::is_intrinsic(instruction, "llvm.lifetime.") => true,
             _ if analysis::is_intrinsic(instruction, "llvm.mem") => {
                 is_local(instruction.operand(0))

@@ -1,6 +1,10 @@
 //! How a `par` call ends: after its lanes' destructors, soon after a panic, and with few messages.
 //@ profile: release
 //@ stderr: caught item 299
+//@[device] stderr: , item 5) panicked
+//@[device] stderr: , item 1500) panicked
+//@[device] stderr: , item 299) panicked
+//@[device] stderr: , item 41) panicked
 //@[device] stderr: more lanes are not shown
 use std::hint::black_box;
 use std::panic::catch_unwind;
@@ -41,9 +45,10 @@ fn main() {
     );
 
     let (count, bad) = (black_box(1_u64 << 44), black_box(5));
+    let later: u64 = black_box(1500);
     let each = catch_unwind(|| par::for_each(0..count, |item| assert!(item != bad)));
     let check = |item: u64| {
-        assert!(item != bad);
+        assert!(item != later);
         item
     };
     let sum = catch_unwind(|| par::reduce(0..count, check, u64::wrapping_add));
@@ -59,6 +64,13 @@ fn main() {
     par::for_each(0..300, |item| {
         assert!(catch_unwind(|| panic!("caught item {item}")).is_err())
     });
+    let nested = catch_unwind(|| {
+        par::for_each(1000..1064, |outer| {
+            par::for_each(0..3, |inner| drop(black_box(inner.to_string())));
+            assert!(outer != 1041);
+        })
+    });
+    println!("the outer item failed: {}", nested.is_err());
     let all = catch_unwind(|| {
         par::for_each(0..100_000, |item| {
             thread::sleep(Duration::from_millis(20));

@@ -1,5 +1,6 @@
 //! What the platform does about a panic, short of unwinding.
 
+use gpustd_libc::kernel::current_item;
 use gpustd_libc::protocol::abi::LaunchStatus;
 use gpustd_libc::thread::{Lane, lane};
 
@@ -45,7 +46,7 @@ unsafe fn __gpustd_uncaught_panic(exception: *mut u8, status: *mut LaunchStatus)
     }
 }
 
-/// What tells this thread from others of the same name.
+/// What tells this thread from others of the same name, and the item of a `par` call that it is in.
 struct Identity;
 
 impl fmt::Display for Identity {
@@ -55,7 +56,8 @@ impl fmt::Display for Identity {
                 write!(f, "block {block}, warp {warp}, lane {lane}")
             }
             None => write!(f, "{}", thread::current_os_id()),
-        }
+        }?;
+        current_item().map_or(Ok(()), |index| write!(f, ", item {index}"))
     }
 }
 
