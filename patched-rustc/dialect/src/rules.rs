@@ -160,6 +160,9 @@ fn compute_in_32_bits(old: &Instruction<'_>, function: &mut Function<'_>) -> Opt
 /// ptxas merges a minimum or maximum with the next, and then loses a negated operand or a NaN. It also
 /// takes a magnitude to be positive, which that of the least integer is not. It finds these operations
 /// in comparisons and selections too. So each result is mixed with a zero that ptxas cannot see.
+///
+/// If only the low half of an `f64` result is read, ptxas can also turn the comparison into another. So
+/// there the zero is made from the high half, which keeps that in use.
 fn hide_extremes(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
     let Type { class, bits } = old.ty()?;
     // ptxas has nothing to merge 64-bit integers into.
@@ -177,10 +180,17 @@ fn hide_extremes(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<V
     if !is_extreme || Function::is_hidden(result) {
         return None;
     }
-    let (hidden, zero) = (function.hidden(bits), function.temporary(bits));
-    Some(vec![
+    let (hidden, mut zero) = (function.hidden(bits), function.temporary(bits));
+    let mut lines: Vec<String> = vec![
         old.with(&[&[hidden.as_str()], &old.operands[1..]].concat()),
         format!("ld.const.b{bits} {zero}, [{ZERO}]"),
-        format!("xor.b{bits} {result}, {hidden}, {zero}"),
-    ])
+    ];
+    if (class, bits) == ('f', 64) {
+        let (high, masked) = (function.temporary(64), function.temporary(64));
+        lines.push(format!("shr.u64 {high}, {hidden}, 32"));
+        lines.push(format!("and.b64 {masked}, {high}, {zero}"));
+        zero = masked;
+    }
+    lines.push(format!("xor.b{bits} {result}, {hidden}, {zero}"));
+    Some(lines)
 }

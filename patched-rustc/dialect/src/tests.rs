@@ -92,6 +92,11 @@ fn extremes_are_hidden_however_they_are_written() {
         plain("min.f32 %r2, %r1, 0f3F800000"),
         "min.f32 %h0, %r1, 0f3F800000; ld.const.b32 %t0, [__gpustd_zero]; xor.b32 %r2, %h0, %t0;"
     );
+    assert_eq!(
+        plain("max.f64 %rd3, %rd1, %rd2"),
+        "max.f64 %hd0, %rd1, %rd2; ld.const.b64 %td0, [__gpustd_zero]; shr.u64 %td1, %hd0, 32; \
+         and.b64 %td2, %td1, %td0; xor.b64 %rd3, %hd0, %td2;"
+    );
     for code in [
         "abs.s64 %rd2, %rd1",
         "max.s16 %rs3, %rs1, %rs2",
