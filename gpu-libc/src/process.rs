@@ -4,7 +4,7 @@ use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
 use crate::context::Role;
-use crate::protocol::{Fault, Op, Record, Stream};
+use crate::protocol::{Fault, Op, Stream};
 use crate::{hostcall, output, primitive, ring};
 
 /// Ends the program with this status, after all output so far.
@@ -79,7 +79,7 @@ fn claim_the_end() {
 /// A launcher dies on reading the record. A host program that goes on needs the device stopped,
 /// because other lanes may wait for a lock that this one holds.
 fn report(fault: Fault) -> ! {
-    let position = ring::push_without_context(Record::Fault(fault));
+    let position = ring::push_fault(fault);
     ring::wait_until_retired(position + 1);
     primitive::trap()
 }

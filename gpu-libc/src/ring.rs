@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::backoff::Backoff;
 use crate::boot::boot;
 use crate::primitive::{self, SystemWord};
-use crate::protocol::{Grid, RING_WORDS, Record, Ring, Word};
+use crate::protocol::{Fault, Grid, RING_WORDS, Record, Ring, Word};
 
 /// Set in `NEXT` while standard output is reserved for the holder of its lock. Sharing the word
 /// makes testing the flag and taking a place in the output one step.
@@ -48,11 +48,11 @@ pub fn push(record: Record) -> u64 {
     position
 }
 
-/// As [`push`], for a lane that may have no context.
-pub fn push_without_context(record: Record) -> u64 {
+/// As [`push`], for a lane that may have no context. A whole record would be passed on the data stack.
+pub fn push_fault(fault: Fault) -> u64 {
     let position = NEXT.fetch_add(1, Relaxed) & !EXCLUSIVE;
     wait_for_limit(position + 1);
-    view().publish(position, record);
+    view().publish(position, Record::Fault(fault));
     position
 }
 

@@ -53,6 +53,13 @@ impl Convention {
 
 pub fn run(module: &Module<'_>) {
     let needing = analysis::needing_context(module);
+    for name in [symbols::ABORT, symbols::INLINE_PTX] {
+        let function: Option<Value> = module.function(name);
+        assert!(
+            function.is_none_or(|function| !needing.contains(&function)),
+            "{name} needs a context, but kernels that have none call it"
+        );
+    }
     let unwinding: HashSet<Value> = analysis::calls_to(module, symbols::SET_UNWOUND)
         .into_iter()
         .map(Value::function)
