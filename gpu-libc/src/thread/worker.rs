@@ -73,14 +73,15 @@ pub fn reserve() -> Result<(), Errno> {
     }
 }
 
-/// On a GPU that takes turns with other processes, the last blocks of a grid of workers sometimes
-/// never start, though there is room. A thread that counted on one would never run.
+/// After workers have left unevenly, some that replace them do not start, though there is room: a
+/// multiprocessor seems to fill its four quarters in turn, and to wait at one that is full. A thread
+/// that counted on such a worker would never run. So only a quarter of the limit is certain.
 #[inline]
 fn confirm(threads: u32, limit: u32) -> Result<(), Errno> {
     if on_cpu() {
         return Ok(());
     }
-    if threads <= (limit / 2).max(256) {
+    if threads <= (limit / 4).max(256) {
         return overlap::confirm();
     }
     let deadline = primitive::clock() + ARRIVAL;
