@@ -42,6 +42,7 @@ fn adopt(device: Device, stream: Arc<CudaStream>) -> Result<Stream> {
     };
     Ok(Stream {
         timeline: Timeline::new(device, queue.ok_or_else(needs_gpu)?),
+        clones: Arc::default(),
         cudarc: Some(stream),
     })
 }

@@ -11,6 +11,7 @@ use super::embedded::embedded;
 use super::error::unusable;
 use super::module::Modules;
 use super::quiet::Quiet;
+use super::standby::Standby;
 use super::status::Statuses;
 use super::{Error, Result, Stream, lock};
 
@@ -24,10 +25,11 @@ pub(super) struct State {
     pub statuses: Statuses,
     pub modules: Modules,
     pub quiet: Quiet,
+    pub standby: Standby,
     info: DeviceInfo,
     stream: OnceLock<Stream>,
-    /// Queues for work that the caller waits for, while they are not in use.
-    spare_queues: Mutex<Vec<Queue>>,
+    /// Streams for work that the caller waits for, while they are not in use.
+    spare_streams: Mutex<Vec<Stream>>,
     /// The first cause, which says more than the trap that follows it.
     lost: OnceLock<String>,
 }
@@ -108,9 +110,10 @@ impl Device {
             statuses: Statuses::default(),
             modules: Modules::default(),
             quiet: Quiet::default(),
+            standby: Standby::default(),
             info,
             stream: OnceLock::new(),
-            spare_queues: Mutex::default(),
+            spare_streams: Mutex::default(),
             lost: OnceLock::new(),
         })));
         let stream = Stream::new(device)?;
@@ -184,9 +187,14 @@ impl Device {
     /// Runs some work on a queue of its own, and waits for it.
     pub(super) fn run_now(self, work: impl FnOnce(&Queue) -> Result<(), Refusal>) -> Result<()> {
         self.check()?;
-        let spare = lock(&self.0.spare_queues).pop();
-        let queue = spare.map_or_else(|| Queue::new(&self.0.raw).map_err(unusable), Ok)?;
-        let started = work(&queue);
+        let spare = lock(&self.0.spare_streams).pop();
+        // It cannot wait for quiet: a kernel may be waiting for the caller.
+        let stream: Stream = spare
+            .map(Ok)
+            .or_else(|| Stream::without_waiting(self))
+            .unwrap_or_else(|| Stream::make(self))?;
+        let queue: &Queue = &stream.timeline.queue;
+        let started = work(queue);
         let mut backoff = Backoff::new();
         while !queue
             .has_reached(None)
@@ -194,7 +202,7 @@ impl Device {
         {
             backoff.pause();
         }
-        lock(&self.0.spare_queues).push(queue);
+        lock(&self.0.spare_streams).push(stream);
         started.map_err(|refusal| self.refused(refusal))
     }
 }

@@ -24,6 +24,7 @@ pub(crate) mod module;
 mod pinned;
 mod quiet;
 mod shape;
+mod standby;
 mod status;
 mod stream;
 mod submit;

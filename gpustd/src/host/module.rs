@@ -49,12 +49,13 @@ impl Module {
         };
         let on_end = move |ending, plan: &Plan| _ = device.lose(cause(ending, plan));
         let settings = settings(device, &image.manifest)?;
-        let start = || Session::start(&device.0.raw, &image, &settings, process, on_end);
-        let session = device
-            .0
-            .quiet
-            .run(start)
-            .map_err(|error| Error::Load(reword(error)))?;
+        let session = device.0.quiet.run(|| {
+            if device.is_gpu() && uses_std(&image.manifest) {
+                device.0.standby.stock(device)?;
+            }
+            Session::start(&device.0.raw, &image, &settings, process, on_end)
+                .map_err(|error| Error::Load(reword(error)))
+        })?;
         #[cfg(feature = "hostcall")]
         session.serve_user_calls(crate::hostcall::serve::serve);
         Ok(Arc::new(Self {
@@ -62,6 +63,10 @@ impl Module {
             manifest: image.manifest,
         }))
     }
+}
+
+fn uses_std(manifest: &Manifest) -> bool {
+    manifest.kernels.iter().any(|kernel| kernel.needs_context)
 }
 
 fn variable<T: FromStr<Err: std::fmt::Display>>(name: &str) -> Result<Option<T>> {
@@ -75,7 +80,7 @@ fn variable<T: FromStr<Err: std::fmt::Display>>(name: &str) -> Result<Option<T>>
 
 /// The heap is small by default: the host's buffers need the rest of the card.
 fn settings(device: Device, manifest: &Manifest) -> Result<Settings> {
-    let heap = match manifest.kernels.iter().any(|kernel| kernel.needs_context) {
+    let heap = match uses_std(manifest) {
         true => device
             .info()
             .memory_bytes

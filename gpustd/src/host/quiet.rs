@@ -1,8 +1,9 @@
 //! Keeping driver calls that wait for the whole GPU away from kernels that wait for the host.
 //!
-//! Loading or unloading code and unpinning memory wait for every running kernel, and hold a lock that
-//! launches and copies need. A kernel that uses std may be waiting for just such a launch, to start a
-//! thread, or for a copy. So loads wait until no such kernel is in flight, and drops are put off.
+//! Loading or unloading code, unpinning memory and making a stream can wait for every running kernel,
+//! and hold a lock that launches and copies need. A kernel that uses std may be waiting for just such a
+//! launch, to start a thread, or for a copy. So loads wait until no such kernel is in flight, and drops
+//! are put off.
 
 use std::any::Any;
 use std::mem::{self, ManuallyDrop};
@@ -36,14 +37,19 @@ impl Quiet {
         load()
     }
 
+    /// As [`run`](Self::run), but None if that would have to wait.
+    pub fn if_idle<T>(&self, load: impl FnOnce() -> T) -> Option<T> {
+        let _closed = self.gate.try_write().ok()?;
+        self.launches.have_ended().then(load)
+    }
+
     /// Drops what was put off, if the time has come.
     pub fn sweep(&self) {
-        if !lock(&self.put_off).is_empty()
-            && let Ok(_closed) = self.gate.try_write()
-            && self.launches.have_ended()
-        {
-            let due = mem::take(&mut *lock(&self.put_off));
-            drop(due);
+        if !lock(&self.put_off).is_empty() {
+            self.if_idle(|| {
+                let due = mem::take(&mut *lock(&self.put_off));
+                drop(due);
+            });
         }
     }
 }

@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use gpustd_launcher::queue::{Marker, Queue};
+use gpustd_launcher::queue::{Copier, Marker, Queue};
 
 use super::backoff::Backoff;
 use super::submit::submit;
@@ -17,6 +17,8 @@ use crate::DeviceCopy;
 #[derive(Clone)]
 pub struct Stream {
     pub(super) timeline: Arc<Timeline>,
+    /// Counts the clones, which the timeline's other holders are not.
+    pub(super) clones: Arc<()>,
     #[cfg(feature = "cudarc-0-19")]
     pub(super) cudarc: Option<Arc<cudarc::driver::CudaStream>>,
 }
@@ -29,8 +31,29 @@ pub struct Event {
 
 impl Stream {
     /// A new stream on the device.
+    ///
+    /// While a kernel that uses std runs on a GPU, 32 new streams can be had at once. One more waits
+    /// for that kernel to end.
     pub fn new(device: Device) -> Result<Self> {
         device.check()?;
+        Self::without_waiting(device).unwrap_or_else(|| {
+            device.0.quiet.run(|| {
+                device.0.standby.stock(device)?;
+                Self::make(device)
+            })
+        })
+    }
+
+    /// None if getting one could hold up a kernel that waits for the host.
+    pub(super) fn without_waiting(device: Device) -> Option<Result<Self>> {
+        let made: Option<Result<Self>> = match device.is_gpu() {
+            true => device.0.quiet.if_idle(|| Self::make(device)),
+            false => Some(Self::make(device)),
+        };
+        made.or_else(|| device.0.standby.lend().map(Ok))
+    }
+
+    pub(super) fn make(device: Device) -> Result<Self> {
         #[cfg(feature = "cudarc-0-19")]
         if device.is_gpu() {
             return super::cudarc::new_stream(device);
@@ -38,9 +61,24 @@ impl Stream {
         let queue = Queue::new(&device.0.raw).map_err(super::error::unusable)?;
         Ok(Self {
             timeline: Timeline::new(device, queue),
+            clones: Arc::default(),
             #[cfg(feature = "cudarc-0-19")]
             cudarc: None,
         })
+    }
+
+    /// Whether it has no clone and no work.
+    pub(super) fn is_unused(&self) -> bool {
+        // The queue holds one of cudarc's handles too.
+        #[cfg(feature = "cudarc-0-19")]
+        if let Some(stream) = &self.cudarc
+            && Arc::strong_count(stream) > 2
+        {
+            return false;
+        }
+        Arc::strong_count(&self.clones) == 1
+            && self.timeline.last().has_ended()
+            && matches!(self.timeline.queue.has_reached(None), Ok(true))
     }
 
     /// The device that it runs on.
@@ -102,12 +140,27 @@ impl Stream {
         if let Err(error) = super::buffer::check_lengths(len, room) {
             return Launch::failed(error);
         }
-        let (source, target) = (from.address, to.address);
-        // SAFETY: both ranges are this long. They are ordered against other work and kept alive, and
-        // are distinct because one is borrowed mutably.
-        let start = |queue: &Queue| unsafe { queue.copy(target, source, len * size_of::<T>()) };
+        let (source, target, bytes) = (from.address, to.address, len * size_of::<T>());
+        // SAFETY: both allocations are this long. They are ordered against other work and kept alive,
+        // and are distinct because one is borrowed mutably. A device keeps its copier.
+        let start = |queue: &Queue| unsafe {
+            match self.needed_copier() {
+                Some(copier) => copier.copy(queue, target, source, bytes),
+                None => queue.copy(target, source, bytes),
+            }
+        };
         let explain = |refusal| self.device().refused(refusal);
         Launch(submit(&self.timeline, vec![from, to], None, start, explain))
+    }
+
+    /// A copy that waits behind a kernel that uses std could hold up the copies which that kernel
+    /// waits for.
+    fn needed_copier(&self) -> Option<&'static Copier> {
+        let (standby, quiet) = (&self.device().0.standby, &self.device().0.quiet);
+        standby.copier().filter(|_| {
+            quiet.if_idle(|| ()).is_none()
+                && matches!(self.timeline.queue.has_reached(None), Ok(false))
+        })
     }
 }
 

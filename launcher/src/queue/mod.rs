@@ -2,6 +2,7 @@
 //!
 //! Nothing here waits for a kernel or tracks what is in use. The `gpustd` crate does both.
 
+mod copier;
 mod function;
 mod memory;
 
@@ -10,6 +11,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, slice};
 
+pub use copier::Copier;
 use function::FunctionOn;
 pub use function::{Foreign, Function};
 pub use memory::{ALIGN, Allocator, Pinned};

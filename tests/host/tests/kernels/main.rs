@@ -10,3 +10,4 @@ mod late_panics;
 mod meaning;
 mod on_device;
 mod streams;
+mod waiting_kernels;
