@@ -29,8 +29,8 @@ impl Copier {
 
     /// # Safety
     ///
-    /// As for [`Queue::copy`]. Both ranges begin allocations that the device can address, and the
-    /// copier lives until the copy has ended.
+    /// As for [`Queue::copy`]. The device can address both ranges, and the copier lives until the copy
+    /// has ended.
     pub unsafe fn copy(
         &self,
         queue: &Queue,
@@ -38,13 +38,17 @@ impl Copier {
         from: u64,
         bytes: usize,
     ) -> Result<(), Refusal> {
+        // The driver aligns what it allocates, but another library may hand over a part of that.
+        if !(to | from).is_multiple_of(LANE_BYTES) {
+            // SAFETY: the caller's promise.
+            return unsafe { queue.copy(to, from, bytes) };
+        }
         let values: [u64; 3] = [to, from, bytes as u64];
         let arguments: [*const c_void; 3] =
             values.each_ref().map(|value| ptr::from_ref(value).cast());
         let blocks: u64 = (bytes as u64).div_ceil(u64::from(LANES) * LANE_BYTES);
         let grid: [u32; 3] = [blocks.clamp(1, MOST_BLOCKS) as u32, 1, 1];
-        // SAFETY: the kernel takes these three, allocations are aligned, and the rest is the caller's
-        // promise.
+        // SAFETY: the kernel takes these three, and the rest is the caller's promise.
         unsafe {
             queue.launch(
                 &self.function,
