@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use object::read::archive::ArchiveFile;
 
 use crate::llvm::{Context, Machine, Module};
-use crate::{Error, Options, symbols};
+use crate::{Error, Options, primitives, symbols};
 
 /// Crates that every program needs, which rustc does not pass for a `no_std` crate.
 const RUNTIME_CRATES: [&str; 2] = [symbols::RUNTIME_CRATE, "gpustd_hostcall_protocol"];
@@ -59,8 +59,7 @@ pub fn load<'c>(context: &'c Context, options: &Options) -> Result<Module<'c>, E
             merger.push(module, bitcode.len())?;
         }
     }
-    let common = Module::from_text(context, include_str!("primitives/common.ll"))
-        .map_err(Error::Internal)?;
+    let common = Module::from_text(context, primitives::COMMON).map_err(Error::Internal)?;
     Machine::gpu().adopt(&common);
     merger.push(common, usize::MAX / 2)?;
     Ok(merger.0.remove(0).0)

@@ -16,6 +16,7 @@ mod llvm;
 mod lower;
 mod options;
 mod pipeline;
+mod primitives;
 mod roots;
 mod split;
 mod symbols;

@@ -8,9 +8,7 @@ use gpustd_image::ADDRESSES_SYMBOL;
 
 use crate::llvm::{KERNEL_CONVENTION, Machine, Module, Value};
 use crate::lower::unsupported::DRIVER_FUNCTIONS;
-use crate::{Error, analysis, symbols};
-
-const PRIMITIVES: &str = include_str!("../primitives/cpu.ll");
+use crate::{Error, analysis, primitives, symbols};
 
 pub fn compile(module: &Module<'_>) -> Result<Vec<u8>, String> {
     let machine = Machine::host();
@@ -35,7 +33,7 @@ pub fn compile(module: &Module<'_>) -> Result<Vec<u8>, String> {
     {
         export(module, entry);
     }
-    super::inline_primitives(module, &machine, PRIMITIVES)?;
+    super::inline_primitives(module, &machine, primitives::CPU)?;
     replace_gpu_code(module);
     super::tidy(module, &machine);
     machine.emit(module)

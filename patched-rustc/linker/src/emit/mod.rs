@@ -21,13 +21,6 @@ use crate::llvm::{Context, Linkage, Machine, Module, Value};
 use crate::split::Plan;
 use crate::{Error, Options, analysis, lower, symbols};
 
-/// Whether each device defines this function for itself.
-pub fn is_primitive(name: &str) -> bool {
-    ptx::PRIMITIVES
-        .lines()
-        .any(|line| line.starts_with("define") && line.contains(&format!("@{name}(")))
-}
-
 /// One part's code for the GPU and for the cpu device.
 type Code = (Vec<u8>, Vec<u8>);
 

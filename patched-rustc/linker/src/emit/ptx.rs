@@ -2,16 +2,14 @@
 
 use super::{atomics, conditions, copies, selection, spaces};
 use crate::llvm::{Machine, Module};
-use crate::{Options, symbols};
-
-pub const PRIMITIVES: &str = include_str!("../primitives/gpu.ll");
+use crate::{Options, primitives, symbols};
 
 const SHARED_SPACE: u32 = 3;
 
 pub fn compile(module: &Module<'_>, options: &Options) -> Result<Vec<u8>, String> {
     let machine = Machine::gpu();
     place_shared_statics(module);
-    super::inline_primitives(module, &machine, PRIMITIVES)?;
+    super::inline_primitives(module, &machine, primitives::GPU)?;
     super::tidy(module, &machine);
     if !options.unordered_atomics {
         atomics::run(module);

@@ -1,7 +1,7 @@
 //! Reports what cannot be lowered, by the name of the function that uses it.
 
 use crate::llvm::{Linkage, Module, Opcode, Value};
-use crate::{Error, emit, symbols};
+use crate::{Error, primitives, symbols};
 
 /// What the driver supplies to PTX, and `core::arch::nvptx` declares.
 pub const DRIVER_FUNCTIONS: [&str; 2] = ["vprintf", "__assertfail"];
@@ -68,7 +68,7 @@ fn is_supplied(name: &str) -> bool {
             super::program::SYMBOL,
         ]
         .contains(&name)
-        || emit::is_primitive(name)
+        || primitives::is_primitive(name)
 }
 
 /// A function or static that mentions `value`.
