@@ -28,6 +28,14 @@ impl Standby {
         Ok(())
     }
 
+    /// As [`stock`](Self::stock), but only on a device that has been stocked before.
+    pub fn restock(&self, device: Device) -> Result<()> {
+        match self.copier.get() {
+            Some(_) => self.stock(device),
+            None => Ok(()),
+        }
+    }
+
     /// A stream that nobody uses. It can be lent again once it has been dropped.
     pub fn lend(&self) -> Option<Stream> {
         let streams = lock(&self.streams);

@@ -38,7 +38,7 @@ impl Stream {
         device.check()?;
         Self::without_waiting(device).unwrap_or_else(|| {
             device.0.quiet.run(|| {
-                device.0.standby.stock(device)?;
+                device.0.standby.restock(device)?;
                 Self::make(device)
             })
         })
