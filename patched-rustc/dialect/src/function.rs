@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::instruction::Instruction;
+use crate::shifts;
 
 /// A word of constant memory. It is zero, but the host could change it, so ptxas cannot know that.
 pub const ZERO: &str = "__gpustd_zero";
@@ -15,6 +16,9 @@ pub struct Function<'a> {
     body: &'a str,
     /// The registers that something other than float arithmetic names.
     seen_as_bits: OnceCell<HashSet<&'a str>>,
+    /// The registers that may hold the result of an `f64` instruction.
+    doubles: OnceCell<HashSet<&'a str>>,
+    risky_shifts: OnceCell<HashSet<&'a str>>,
     /// How many registers there are of each prefix and width.
     added: BTreeMap<(String, u32), usize>,
 }
@@ -37,6 +41,8 @@ impl<'a> Function<'a> {
             has_half_floats: body.contains("f16"),
             body,
             seen_as_bits: OnceCell::new(),
+            doubles: OnceCell::new(),
+            risky_shifts: OnceCell::new(),
             added: BTreeMap::new(),
         }
     }
@@ -63,6 +69,42 @@ impl<'a> Function<'a> {
             words.filter(|word| word.starts_with('%')).collect()
         };
         self.seen_as_bits.get_or_init(find).contains(register)
+    }
+
+    /// Whether `register` may hold the result of an `f64` instruction.
+    pub fn may_be_double(&self, register: &str) -> bool {
+        let find = || {
+            let mut doubles: HashSet<&'a str> = HashSet::new();
+            if !self.body.contains(".f64") {
+                return doubles;
+            }
+            let mut pending: Vec<&'a str> = Vec::new();
+            let mut copies: HashMap<&'a str, Vec<&'a str>> = HashMap::new();
+            for parsed in self.body.lines().filter_map(Instruction::parse) {
+                let result: &'a str = parsed.operands[0];
+                pending.extend(parsed.makes_double().then_some(result));
+                for source in parsed
+                    .operands
+                    .iter()
+                    .skip(1)
+                    .filter(|_| parsed.passes_on())
+                {
+                    copies.entry(source).or_default().push(result);
+                }
+            }
+            while let Some(double) = pending.pop() {
+                doubles.insert(double);
+                pending.extend(copies.remove(double).unwrap_or_default());
+            }
+            doubles
+        };
+        self.doubles.get_or_init(find).contains(register)
+    }
+
+    /// Whether `register` is the result of a shift that ptxas would merge wrongly.
+    pub fn is_risky_shift(&self, register: &str) -> bool {
+        let risky = self.risky_shifts.get_or_init(|| shifts::risky(self.body));
+        risky.contains(register)
     }
 
     pub fn temporary(&mut self, bits: u32) -> String {

@@ -55,13 +55,32 @@ impl<'a> Instruction<'a> {
         ["neg", "abs"].contains(&self.operation()) && self.reads_floats()
     }
 
-    /// Whether it takes its operands as numbers, so that one NaN is as good as another.
+    /// Whether it takes its operands as numbers, so that one NaN is as good as another. Comparisons do not
+    /// count: ptxas takes a magnitude to be no less than zero, which a NaN is not.
     pub fn computes_with_floats(&self) -> bool {
         let operations = [
-            "add", "sub", "mul", "div", "fma", "min", "max", "setp", "cvt", "sqrt", "rsqrt", "rcp",
-            "sin", "cos", "ex2", "lg2", "tanh",
+            "add", "sub", "mul", "div", "fma", "cvt", "sqrt", "rsqrt", "rcp", "sin", "cos", "ex2",
+            "lg2", "tanh",
         ];
         operations.contains(&self.operation()) && self.reads_floats()
+    }
+
+    /// Whether it gives an `f64`.
+    pub fn makes_double(&self) -> bool {
+        let ty: Option<Type> = match self.operation() {
+            "cvt" => self.result_type(),
+            "st" | "setp" | "testp" | "red" => None,
+            _ => self.ty(),
+        };
+        ty == Some(Type {
+            class: 'f',
+            bits: 64,
+        })
+    }
+
+    /// Whether it gives one of its sources, whole.
+    pub fn passes_on(&self) -> bool {
+        ["mov", "selp"].contains(&self.operation()) && !self.operands[0].starts_with('{')
     }
 
     /// This instruction with other operands.

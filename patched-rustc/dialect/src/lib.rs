@@ -9,6 +9,7 @@
 mod function;
 mod instruction;
 mod rules;
+mod shifts;
 
 use function::{Function, ZERO};
 use instruction::Instruction;

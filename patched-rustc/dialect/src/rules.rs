@@ -5,7 +5,7 @@ use crate::instruction::{Instruction, Type, register_bits};
 
 type Rule = fn(&Instruction<'_>, &mut Function<'_>) -> Option<Vec<String>>;
 
-pub const RULES: [(&str, Rule); 6] = [
+pub const RULES: [(&str, Rule); 10] = [
     ("a source register is wider than its type", cut_sources),
     ("a conversion gives 8 bits", convert_through_16_bits),
     ("a load extends a sign", load_without_sign),
@@ -15,6 +15,10 @@ pub const RULES: [(&str, Rule); 6] = [
         "ptxas can see a minimum, maximum or magnitude",
         hide_extremes,
     ),
+    ("half of an f64 can go unread", read_whole_doubles),
+    ("ptxas can see a negative zero", hide_negative_zero),
+    ("a byte is taken by permuting", extract_as_field),
+    ("ptxas can merge a shift wrongly", hide_shift),
 ];
 
 /// A store or a conversion may name a register that is wider than its type, to take the low bits. But
@@ -193,4 +197,85 @@ fn hide_extremes(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<V
     }
     lines.push(format!("xor.b{bits} {result}, {hidden}, {zero}"));
     Some(lines)
+}
+
+/// If only the low half of an `f64` is read, ptxas removes the other, and can remove an unrelated
+/// instruction with it: a function has lost its result so. An integer instruction therefore reads a copy
+/// that is mixed with a zero made from the high half.
+fn read_whole_doubles(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let ty: Type = old.ty().filter(|ty| ty.bits == 64 && ty.class != 'f')?;
+    let takes_whole: bool = old.passes_on() || ["st", "atom", "red"].contains(&old.operation());
+    if takes_whole || Function::is_hidden(old.operands[0]) {
+        return None;
+    }
+    let is_double = |source: &&&str| !Function::is_hidden(source) && function.may_be_double(source);
+    let double: &str = old.operands[1..].iter().find(is_double)?;
+    let [high, masked, whole] = [(); 3].map(|()| function.hidden(ty.bits));
+    let zero: String = function.temporary(ty.bits);
+    let mut operands: Vec<&str> = old.operands.clone();
+    for source in operands
+        .iter_mut()
+        .skip(1)
+        .filter(|source| **source == double)
+    {
+        *source = &whole;
+    }
+    Some(vec![
+        format!("ld.const.b64 {zero}, [{ZERO}]"),
+        format!("shr.u64 {high}, {double}, 32"),
+        format!("and.b64 {masked}, {high}, {zero}"),
+        format!("xor.b64 {whole}, {double}, {masked}"),
+        old.with(&operands),
+    ])
+}
+
+/// ptxas writes a choice between -1.0 and -0.0 as an integer's conversion, which gives +0.0.
+fn hide_negative_zero(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let is_negative_zero = |operand: &str| ["0f80000000", "0d8000000000000000"].contains(&operand);
+    let place: usize = old
+        .operands
+        .iter()
+        .position(|operand| is_negative_zero(operand))?;
+    let bits: u32 = old.ty().filter(|_| old.passes_on())?.bits;
+    let (zero, negative) = (function.temporary(bits), function.temporary(bits));
+    let mut operands: Vec<&str> = old.operands.clone();
+    operands[place] = &negative;
+    Some(vec![
+        format!("ld.const.b{bits} {zero}, [{ZERO}]"),
+        format!("xor.b{bits} {negative}, {zero}, {:#x}", 1_u64 << (bits - 1)),
+        old.with(&operands),
+    ])
+}
+
+/// ptxas merges one permutation into the next, even if a selection has overwritten its source meanwhile.
+fn extract_as_field(old: &Instruction<'_>, _: &mut Function<'_>) -> Option<Vec<String>> {
+    let ("prmt.b32", &[result, source, "0", selector]) = (old.name, &old.operands[..]) else {
+        return None;
+    };
+    let (class, byte): (char, usize) = match selector.strip_suffix('U')? {
+        unsigned @ ("0x7770" | "0x7771" | "0x7772" | "0x7773") => {
+            ('u', unsigned[5..].parse().ok()?)
+        }
+        signed @ ("0x8880" | "0x9991" | "0xaaa2" | "0xbbb3") => ('s', signed[5..].parse().ok()?),
+        _ => return None,
+    };
+    Some(vec![format!(
+        "bfe.{class}32 {result}, {source}, {}, 8",
+        byte * 8
+    )])
+}
+
+/// `shifts` says which, and why.
+fn hide_shift(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let result: &str = old.operands[0];
+    let is_shift: bool = ["shl.b64", "shr.u64"].contains(&old.name);
+    if !is_shift || Function::is_hidden(result) || !function.is_risky_shift(result) {
+        return None;
+    }
+    let (hidden, zero) = (function.hidden(64), function.temporary(64));
+    Some(vec![
+        old.with(&[&[hidden.as_str()], &old.operands[1..]].concat()),
+        format!("ld.const.b64 {zero}, [{ZERO}]"),
+        format!("xor.b64 {result}, {hidden}, {zero}"),
+    ])
 }

@@ -72,6 +72,68 @@ fn a_sign_is_changed_alone_where_the_bits_can_be_seen() {
 }
 
 #[test]
+fn a_magnitude_is_not_compared_where_ptxas_can_see_it() {
+    assert!(plain("abs.f32 %r2, %r1; setp.ge.f32 %p1, %r2, 0f00000000").starts_with("and.b32 %r2"));
+}
+
+#[test]
+fn both_halves_of_a_double_are_read() {
+    let start = "sub.rn.f64 %rd2, %rd1, %rd1; mov.b64 %rd3, %rd2";
+    for reader in [
+        "st.b8 [%rd1], %rd3",
+        "and.b64 %rd4, %rd3, 255",
+        "mov.b64 {%r1, _}, %rd3",
+    ] {
+        let text = plain(&format!("{start}; {reader}"));
+        assert!(text.contains("shr.u64 %hd0, %rd3, 32;"), "{text}");
+    }
+    let whole = module(&format!(
+        "{start}; st.b64 [%rd1], %rd3; and.b64 %rd4, %rd1, 255"
+    ));
+    assert_eq!(rewrite(&whole), whole);
+}
+
+#[test]
+fn a_negative_zero_is_hidden() {
+    assert_eq!(
+        plain("selp.f32 %r3, 0fBF800000, 0f80000000, %p1"),
+        "ld.const.b32 %t0, [__gpustd_zero]; xor.b32 %t1, %t0, 0x80000000; selp.f32 %r3, 0fBF800000, %t1, %p1;"
+    );
+}
+
+#[test]
+fn a_byte_is_taken_as_a_field() {
+    assert_eq!(
+        plain("prmt.b32 %r2, %r1, 0, 0x7773U"),
+        "bfe.u32 %r2, %r1, 24, 8;"
+    );
+    assert_eq!(
+        plain("prmt.b32 %r2, %r1, 0, 0x9991U"),
+        "bfe.s32 %r2, %r1, 8, 8;"
+    );
+}
+
+#[test]
+fn shifts_that_ptxas_would_merge_wrongly_are_hidden() {
+    let halves = "shr.u64 %rd2, %rd1, 59; shl.b64 %rd3, %rd1, 5";
+    for difference in [
+        "sub.s64 %rd4, %rd2, %rd3",
+        "sub.s64 %rd4, %rd3, %rd2",
+        "neg.s64 %rd4, %rd3",
+    ] {
+        assert!(plain(&format!("{halves}; {difference}")).starts_with("shr.u64 %hd0, %rd1, 59;"));
+    }
+    let quarter = "ld.b16 %rd1, [%rd9]; shl.b64 %rd2, %rd1, 48";
+    assert!(
+        plain(&format!("{quarter}; or.b64 %rd3, %rd2, %rd1")).contains("shl.b64 %hd0, %rd1, 48;")
+    );
+    for harmless in [halves, quarter] {
+        let text = module(&format!("{harmless}; or.b64 %rd4, %rd2, %rd3"));
+        assert_eq!(rewrite(&text), text);
+    }
+}
+
+#[test]
 fn short_arithmetic_is_extended_and_cut() {
     assert_eq!(
         plain("neg.s16 %rs2, %rs1"),

@@ -8,6 +8,7 @@ mod differences;
 mod ptx;
 mod selection;
 mod spaces;
+mod wide_shifts;
 
 use std::collections::HashSet;
 use std::sync::atomic::{AtomicUsize, Ordering};

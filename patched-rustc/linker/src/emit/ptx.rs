@@ -1,6 +1,6 @@
 //! Compiles a part to relocatable PTX.
 
-use super::{atomics, conditions, copies, selection, spaces};
+use super::{atomics, conditions, copies, selection, spaces, wide_shifts};
 use crate::llvm::{Machine, Module};
 use crate::{Options, primitives, symbols};
 
@@ -16,6 +16,7 @@ pub fn compile(module: &Module<'_>, options: &Options) -> Result<Vec<u8>, String
     }
     conditions::run(module);
     copies::run(module);
+    wide_shifts::run(module);
     selection::run(module);
     spaces::run(module);
     let text = compact(&String::from_utf8_lossy(&machine.emit(module)?));

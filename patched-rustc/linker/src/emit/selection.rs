@@ -19,6 +19,9 @@ pub fn run(module: &Module<'_>) {
             Some(Opcode::LLVMShl) if shifts_into_sign(instruction) => {
                 instruction.clear_no_signed_wrap()
             }
+            Some(Opcode::LLVMSelect) if instruction.operand(0).is(Opcode::LLVMFCmp) => {
+                keep_choice(module, instruction)
+            }
             _ => {}
         }
     }
@@ -26,19 +29,25 @@ pub fn run(module: &Module<'_>) {
 
 /// PTX's shifts give zero for a large amount, so NVPTX drops the test in `if n < 64 { x << n } else { 0 }`.
 /// But it cuts `n` to 32 bits first. A mask, which changes no defined shift, keeps it from seeing that form.
+/// Only ptxas may know the mask's value, since NVPTX drops one that it can prove needless.
 fn bound_amount(module: &Module<'_>, shift: Value) {
-    let ty = shift.ty();
+    let (ty, builder) = (shift.ty(), module.builder());
     let element = if ty.is_vector() { ty.member(0) } else { ty };
     let bits = element.int_bits().expect("only integers shift");
-    let mut mask = element.constant(i64::from(bits.next_power_of_two()) - 1);
-    if ty.is_vector() {
-        mask = Value::aggregate(ty, &vec![mask; ty.count() as usize]);
-    }
-    let builder = module.builder();
-    let amount = builder
+    let text: String = format!("mov.b32 $0, {};", bits.next_power_of_two() - 1);
+    let word: Value = builder
         .before(shift)
-        .binary(Opcode::LLVMAnd, shift.operand(1), mask);
-    shift.set_operand(1, amount);
+        .assembly(module.context.int(32), &text, "=r", &[]);
+    let mut mask: Value = builder.resize(word, element);
+    if ty.is_vector() {
+        mask = builder.assemble(ty, &vec![mask; ty.count() as usize]);
+    }
+    shift.set_operand(1, builder.binary(Opcode::LLVMAnd, shift.operand(1), mask));
+}
+
+/// `if x < 0.0 { x } else { 0.0 }` is selected as a minimum, which prefers -0.0 to 0.0.
+fn keep_choice(module: &Module<'_>, select: Value) {
+    select.set_operand(0, module.builder().before(select).freeze(select.operand(0)));
 }
 
 fn shifts_into_sign(shift: Value) -> bool {
@@ -69,6 +78,30 @@ mod tests {
             }";
         assert!(!ptx_after(source, |_| {}).contains("setp.lt.u64"));
         assert!(ptx_after(source, super::run).contains("setp.lt.u64"));
+    }
+
+    #[test]
+    fn a_guard_stays_when_the_low_bits_are_known_to_be_small() {
+        let source = "define i16 @f(i16 %x, i1 %c) {
+              %n = select i1 %c, i64 144115188075855872, i64 5
+              %fits = icmp ult i64 %n, 16
+              %low = trunc i64 %n to i16
+              %s = shl i16 %x, %low
+              %r = select i1 %fits, i16 %s, i16 0
+              ret i16 %r
+            }";
+        assert!(ptx_after(source, super::run).contains("selp.b16"));
+    }
+
+    #[test]
+    fn a_choice_between_zeros_is_no_minimum() {
+        let source = "define double @f(double %x) {
+              %less = fcmp olt double %x, 0.0
+              %r = select i1 %less, double %x, double 0.0
+              ret double %r
+            }";
+        assert!(ptx_after(source, |_| {}).contains("min.f64"));
+        assert!(!ptx_after(source, super::run).contains("min.f64"));
     }
 
     #[test]
