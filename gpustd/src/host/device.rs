@@ -28,8 +28,6 @@ pub(super) struct State {
     pub standby: Standby,
     info: DeviceInfo,
     stream: OnceLock<Stream>,
-    /// Streams for work that the caller waits for, while they are not in use.
-    spare_streams: Mutex<Vec<Stream>>,
     /// The first cause, which says more than the trap that follows it.
     lost: OnceLock<String>,
 }
@@ -113,7 +111,6 @@ impl Device {
             standby: Standby::default(),
             info,
             stream: OnceLock::new(),
-            spare_streams: Mutex::default(),
             lost: OnceLock::new(),
         })));
         let stream = Stream::new(device)?;
@@ -187,12 +184,7 @@ impl Device {
     /// Runs some work on a queue of its own, and waits for it.
     pub(super) fn run_now(self, work: impl FnOnce(&Queue) -> Result<(), Refusal>) -> Result<()> {
         self.check()?;
-        let spare = lock(&self.0.spare_streams).pop();
-        // It cannot wait for quiet: a kernel may be waiting for the caller.
-        let stream: Stream = spare
-            .map(Ok)
-            .or_else(|| Stream::without_waiting(self))
-            .unwrap_or_else(|| Stream::make(self))?;
+        let stream: Stream = self.0.standby.lend_or_make(self)?;
         let queue: &Queue = &stream.timeline.queue;
         let started = work(queue);
         let mut backoff = Backoff::new();
@@ -202,7 +194,6 @@ impl Device {
         {
             backoff.pause();
         }
-        lock(&self.0.spare_streams).push(stream);
         started.map_err(|refusal| self.refused(refusal))
     }
 }

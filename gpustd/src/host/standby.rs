@@ -45,6 +45,13 @@ impl Standby {
         Some(stream.clone())
     }
 
+    /// As [`lend`](Self::lend), for a caller that cannot wait for quiet: a kernel may be waiting for it.
+    pub fn lend_or_make(&self, device: Device) -> Result<Stream> {
+        self.lend().map(Ok).unwrap_or_else(|| {
+            Stream::make(device).inspect(|stream| lock(&self.streams).push(stream.clone()))
+        })
+    }
+
     pub fn copier(&self) -> Option<&Copier> {
         self.copier.get()?.as_ref()
     }

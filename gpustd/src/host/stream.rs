@@ -36,21 +36,20 @@ impl Stream {
     /// for that kernel to end.
     pub fn new(device: Device) -> Result<Self> {
         device.check()?;
-        Self::without_waiting(device).unwrap_or_else(|| {
-            device.0.quiet.run(|| {
-                device.0.standby.restock(device)?;
-                Self::make(device)
+        if !device.is_gpu() {
+            return Self::make(device);
+        }
+        // Making one could hold up a kernel that waits for the host.
+        let (quiet, standby) = (&device.0.quiet, &device.0.standby);
+        quiet
+            .if_idle(|| Self::make(device))
+            .or_else(|| standby.lend().map(Ok))
+            .unwrap_or_else(|| {
+                quiet.run(|| {
+                    standby.restock(device)?;
+                    Self::make(device)
+                })
             })
-        })
-    }
-
-    /// None if getting one could hold up a kernel that waits for the host.
-    pub(super) fn without_waiting(device: Device) -> Option<Result<Self>> {
-        let made: Option<Result<Self>> = match device.is_gpu() {
-            true => device.0.quiet.if_idle(|| Self::make(device)),
-            false => Some(Self::make(device)),
-        };
-        made.or_else(|| device.0.standby.lend().map(Ok))
     }
 
     pub(super) fn make(device: Device) -> Result<Self> {
