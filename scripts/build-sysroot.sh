@@ -40,6 +40,7 @@ assemble_library() {
             die "$file does not apply to rust-src $rust_version"
     done
     cp -R "$checkout/gpu-libc/src" "$stage/library/gpustd-libc"
+    cp -R "$checkout/rayon-engine/src" "$stage/library/gpustd-rayon"
     cp -R "$checkout/hostcall-protocol/src" "$stage/library/gpustd-hostcall-protocol"
     sync_tree "$stage/library" "$library"
     rm -rf "$stage"

@@ -1,8 +1,7 @@
-//! What the launcher and the linker tell the runtime, and the kernel that starts it.
+//! What the launcher and the linker tell the runtime.
 
 use core::mem::MaybeUninit;
 
-use crate::mem::Task;
 use crate::protocol::abi::{Boot, LaunchStatus};
 
 #[unsafe(export_name = "__gpustd_boot")]
@@ -10,21 +9,21 @@ static mut BOOT: MaybeUninit<Boot> = MaybeUninit::zeroed();
 
 /// A pointer in a static that PTX cannot express, and that is written at start-up instead.
 #[repr(C)]
-struct Fixup {
-    holder: *mut u8,
-    offset: usize,
-    target: *const u8,
+pub struct Fixup {
+    pub holder: *mut u8,
+    pub offset: usize,
+    pub target: *const u8,
     /// Above 1 if the target will move.
-    align: usize,
-    addend: isize,
+    pub align: usize,
+    pub addend: isize,
 }
 
 /// A static that is aligned further than the driver aligns. Its contents move up into its spare room.
 #[repr(C)]
-struct Move {
-    start: *mut u8,
-    bytes: usize,
-    align: usize,
+pub struct Move {
+    pub start: *mut u8,
+    pub bytes: usize,
+    pub align: usize,
 }
 
 /// The linker's description of the program.
@@ -35,10 +34,10 @@ pub struct Program {
     pub locals_bytes: usize,
     /// The alignment that a context needs. `locals_bytes` is a multiple of it or below 128.
     pub context_align: usize,
-    fixups: *const Fixup,
-    fixup_count: usize,
-    moves: *const Move,
-    move_count: usize,
+    pub fixups: *const Fixup,
+    pub fixup_count: usize,
+    pub moves: *const Move,
+    pub move_count: usize,
     /// None in an image of kernels alone.
     pub main: Option<unsafe extern "C" fn(i32, *const *const u8) -> i32>,
     /// std's end of a panic that left a kernel. The status is null unless this panic was first.
@@ -66,34 +65,4 @@ pub fn program() -> &'static Program {
 #[inline]
 pub fn on_cpu() -> bool {
     boot().cpu_primitives != 0
-}
-
-/// The body of `INIT_KERNEL`. It has no context.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __gpustd_initialise() {
-    // SAFETY: the linker's table names writable statics, and nothing else is running.
-    unsafe {
-        let round_up = |address: usize, align: usize| (address + align - 1) & !(align - 1);
-        for fixup in (0..program().fixup_count).map(|index| &*program().fixups.add(index)) {
-            let slot: *mut *const u8 = fixup.holder.add(fixup.offset).cast();
-            let target = fixup
-                .target
-                .map_addr(|address| round_up(address, fixup.align));
-            slot.write_unaligned(target.wrapping_offset(fixup.addend));
-        }
-        for &Move {
-            start,
-            bytes,
-            align,
-        } in (0..program().move_count).map(|index| &*program().moves.add(index))
-        {
-            Task::copy(
-                start.map_addr(|address| round_up(address, align)),
-                start,
-                bytes,
-            )
-            .run_alone();
-        }
-        crate::heap::initialise(boot().heap);
-    }
 }

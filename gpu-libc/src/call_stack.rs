@@ -7,9 +7,9 @@
 use core::alloc::Layout;
 
 use crate::boot::{boot, on_cpu};
-use crate::context::Context;
+use crate::context::{self, Context};
 use crate::primitive::{self, Entry};
-use crate::{heap, process};
+use crate::{heap, process, segments};
 
 /// Room for the frames of `call_with_room` itself.
 const SLACK: usize = 512;
@@ -18,12 +18,17 @@ const SLACK: usize = 512;
 /// hold no data, at a greater depth than the same stack size gives on Linux.
 const CHARGE_DIVISOR: u32 = 16;
 
+type Call = (Entry, *mut u8);
+
 /// Called by a function that found the hardware stack full. `thunk` calls that function again.
+///
+/// It must have no frame on the data stack: on one that has grown, that would lose the place.
 #[unsafe(no_mangle)]
 unsafe fn __gpustd_call_deeper(thunk: Entry, frame: *mut u8) {
-    let context = primitive::context();
+    let context = context::current();
     // Frames are aligned only if the count stays a multiple of 16.
-    let stack = primitive::stack_left() - ((boot().call_stack_bytes / CHARGE_DIVISOR) & !15) as i32;
+    let charge = ((boot().call_stack_bytes / CHARGE_DIVISOR) & !15) as i32;
+    let stack: i32 = segments::charge(primitive::stack_left(), charge);
     // SAFETY: the context is this thread's, and `saved` has room for every frame below `top`.
     unsafe {
         let (top, limit) = ((*context).call_top, (*context).call_limit);
@@ -32,25 +37,26 @@ unsafe fn __gpustd_call_deeper(thunk: Entry, frame: *mut u8) {
         } else {
             (top - primitive::call_stack_pointer()) as usize
         };
-        let layout = Layout::from_size_align_unchecked(bytes + SLACK, 16);
-        let saved = heap::alloc(layout);
-        if stack < 0 || saved.is_null() {
+        let layout = Layout::from_size_align_unchecked(size_of::<Call>() + bytes + SLACK, 16);
+        let call: *mut u8 = heap::alloc(layout);
+        if call.is_null() {
             process::__gpustd_stack_overflow();
         }
-        let mut call = (thunk, frame);
-        primitive::call_with_room(context, stack, resume, (&raw mut call).cast(), saved, top);
+        call.cast::<Call>().write((thunk, frame));
+        let saved: *mut u8 = call.add(size_of::<Call>());
+        context::call_with_room(context, stack, resume, call, saved, top);
         ((*context).call_top, (*context).call_limit) = (top, limit);
-        heap::dealloc(saved, layout);
+        heap::dealloc(call, layout);
     }
 }
 
 unsafe fn resume(call: *mut u8) {
-    // SAFETY: `call` is the pair above, which lives on the data stack.
+    // SAFETY: `call` is the pair above, which lies before the saved frames.
     unsafe {
         if on_cpu() {
-            Context::mark_call_stack(primitive::context());
+            Context::mark_call_stack(context::current());
         }
-        let (thunk, frame) = call.cast::<(Entry, *mut u8)>().read();
+        let (thunk, frame) = call.cast::<Call>().read();
         thunk(frame);
     }
 }

@@ -5,9 +5,10 @@ use core::panic::Location;
 use core::ptr;
 use core::sync::atomic::AtomicPtr;
 
+use crate::block_cache::Cache;
 use crate::boot::{boot, on_cpu, program};
-use crate::heap::Cache;
-use crate::primitive;
+use crate::brake::Brake;
+use crate::primitive::{self, Entry};
 use crate::protocol::RING_WORDS;
 use crate::protocol::abi::{self, Lane, LaunchStatus};
 
@@ -44,6 +45,19 @@ pub struct Context {
     pub capture: AtomicPtr<()>,
     /// The ring's limit when this thread last acquired it.
     pub ring_limit: u64,
+    /// This field and the next four mean something only on a pool's lane. The segments of its stack, or null.
+    pub segments: *mut (),
+    /// What its allocations wait for, or null.
+    pub brake: *const Brake<'static>,
+    pub turn: u32,
+    /// Whether the brake has made it wait.
+    pub was_braked: bool,
+    /// Whether the panic that is unwinding will go on in the job's caller.
+    pub forwards_panic: bool,
+    /// Whether this lane stands in for a thread of a pool.
+    pub is_pool_lane: bool,
+    /// See `heap::bytes_taken`.
+    pub bytes_taken: usize,
     /// Zero until it is asked for.
     pub id: u64,
     /// A thread's own port, or the index of a lane's stack.
@@ -68,6 +82,31 @@ const _: () = {
     assert!(offset_of!(Context, exception) == abi::EXCEPTION_OFFSET as usize);
 };
 
+#[allow(improper_ctypes, reason = "a context is passed by address only")]
+unsafe extern "C" {
+    /// The running thread's context. Code that runs before there is one must not call this; the
+    /// linker checks that it does not.
+    #[link_name = "__gpustd_context"]
+    pub safe fn current() -> *mut Context;
+}
+
+unsafe extern "Rust" {
+    /// Calls `entry` with other hidden arguments. It must not unwind.
+    #[link_name = "__gpustd_call_on"]
+    pub fn call_on(context: *mut Context, stack: i32, entry: Entry, argument: *mut u8);
+    /// As [`call_on`], with room on the hardware stack: a GPU moves the frames below `top` to
+    /// `saved` for the length of the call, and the cpu device takes a new stack.
+    #[link_name = "__gpustd_call_with_room"]
+    pub fn call_with_room(
+        context: *mut Context,
+        stack: i32,
+        entry: Entry,
+        argument: *mut u8,
+        saved: *mut u8,
+        top: u64,
+    );
+}
+
 impl Context {
     /// Makes a context at `this`, with its own empty cache.
     ///
@@ -86,11 +125,13 @@ impl Context {
             (*this).launch = ptr::null();
             (*this).capture = AtomicPtr::new(ptr::null_mut());
             (*this).ring_limit = RING_WORDS;
+            (*this).bytes_taken = 0;
             (*this).id = 0;
             (*this).slot = slot;
             (*this).descriptors = 0;
             (*this).role = role;
             (*this).is_awaited = false;
+            (*this).is_pool_lane = false;
             (*this).has_team = role != Role::Lane && !on_cpu();
             (*this).out_of_memory = false;
             (*this).name_bytes = 0;
@@ -117,8 +158,22 @@ impl Context {
 
 /// The bytes of an area that are not data stack, at most.
 #[inline]
-pub fn overhead() -> usize {
+fn overhead() -> usize {
     program().locals_bytes + program().context_align + abi::STACK_OFFSET as usize
+}
+
+/// The smallest stack, as `PTHREAD_STACK_MIN` is on Linux.
+const MIN_STACK_BYTES: usize = 48 << 10;
+
+/// As on Linux, thread-locals come out of the stack's size unless they would take much of it.
+#[inline]
+pub fn area_bytes(stack_size: usize) -> usize {
+    let (size, overhead) = (stack_size.max(MIN_STACK_BYTES), overhead());
+    if overhead <= size / 64 {
+        size
+    } else {
+        (size + overhead).min(i32::MAX as usize)
+    }
 }
 
 /// Lays out thread-locals, a context and a data stack in `area`, and returns the hidden arguments.
@@ -148,7 +203,7 @@ pub unsafe fn lay_out(area: *mut u8, bytes: usize, role: Role, slot: u32) -> (*m
 /// Runs the thread's exit hook, which may set another.
 pub fn run_exit_hooks() {
     // SAFETY: the context is this thread's.
-    while let Some(hook) = unsafe { (*primitive::context()).at_exit.take() } {
+    while let Some(hook) = unsafe { (*current()).at_exit.take() } {
         hook();
     }
 }
@@ -156,5 +211,12 @@ pub fn run_exit_hooks() {
 #[inline]
 pub fn role() -> Role {
     // SAFETY: the context is this thread's.
-    unsafe { (*primitive::context()).role }
+    unsafe { (*current()).role }
+}
+
+/// Whether the caller is a lane that stands in for a thread of a pool.
+#[inline]
+pub fn is_pool_lane() -> bool {
+    // SAFETY: the context is this thread's.
+    unsafe { (*current()).is_pool_lane }
 }

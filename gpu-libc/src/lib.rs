@@ -4,6 +4,9 @@
 //! functions of `primitive`, so the same code serves a GPU and the cpu device. It is not a public
 //! interface: only std and the `gpustd` crate of the same installation call it.
 //!
+//! A module imports only those before it in this order: `primitive`; `boot` and `context`; waiting and
+//! `mem`; `heap`; `hostcall`; `thread`; `kernel`; `bulk` and `start`.
+//!
 //! The linker treats this crate specially. Its functions are not checked for stack overflow, and a
 //! panic in one aborts. Symbols named `__gpustd_*` are called by code that the linker generates.
 #![no_std]
@@ -16,7 +19,10 @@ extern crate std;
 pub use gpustd_hostcall_protocol as protocol;
 
 mod backoff;
+mod block_cache;
 mod boot;
+mod brake;
+mod bulk;
 mod call_stack;
 mod context;
 pub mod futex;
@@ -29,8 +35,10 @@ pub mod overlap;
 mod primitive;
 pub mod process;
 mod ring;
+mod segments;
+mod size_class;
 mod spin_lock;
-mod team;
+mod start;
 pub mod thread;
 pub mod time;
 pub mod unwind;

@@ -2,18 +2,12 @@
 
 use core::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use crate::context::Context;
 use crate::protocol::Word;
 
 /// A function that is started on another stack.
 pub type Entry = unsafe fn(*mut u8);
 
-#[allow(improper_ctypes, reason = "a context is passed by address only")]
 unsafe extern "C" {
-    /// The running thread's context. Code that runs before there is one must not call this; the
-    /// linker checks that it does not.
-    #[link_name = "__gpustd_context"]
-    pub safe fn context() -> *mut Context;
     /// The bytes left on the data stack below the caller's frame.
     #[link_name = "__gpustd_stack_left"]
     pub safe fn stack_left() -> i32;
@@ -73,20 +67,6 @@ unsafe extern "C" {
 }
 
 unsafe extern "Rust" {
-    /// Calls `entry` with other hidden arguments. It must not unwind.
-    #[link_name = "__gpustd_call_on"]
-    pub fn call_on(context: *mut Context, stack: i32, entry: Entry, argument: *mut u8);
-    /// As [`call_on`], with room on the hardware stack: a GPU moves the frames below `top` to
-    /// `saved` for the length of the call, and the cpu device takes a new stack.
-    #[link_name = "__gpustd_call_with_room"]
-    pub fn call_with_room(
-        context: *mut Context,
-        stack: i32,
-        entry: Entry,
-        argument: *mut u8,
-        saved: *mut u8,
-        top: u64,
-    );
     /// Unwinds the caller.
     #[link_name = "__gpustd_raise"]
     pub fn raise(exception: *mut u8) -> !;

@@ -3,7 +3,7 @@
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::Relaxed;
 
-use crate::context::Role;
+use crate::context::{self, Role};
 use crate::protocol::{Fault, Op, Stream};
 use crate::{hostcall, output, primitive, ring};
 
@@ -17,7 +17,7 @@ pub fn exit(code: i32) -> ! {
 /// Ends the program as `SIGABRT` does.
 pub fn abort() -> ! {
     // SAFETY: the context is this thread's.
-    let out_of_memory = unsafe { (*primitive::context()).out_of_memory };
+    let out_of_memory = unsafe { (*context::current()).out_of_memory };
     claim_the_end();
     report(if out_of_memory {
         Fault::OutOfMemory
@@ -47,9 +47,10 @@ extern "C" fn __gpustd_inline_ptx() -> ! {
 pub(crate) extern "C" fn __gpustd_stack_overflow() -> ! {
     claim_the_end();
     // SAFETY: the context is this thread's, and nothing else will run on it.
-    let context = unsafe { &*primitive::context() };
+    let context = unsafe { &*context::current() };
     let (name, fault): (&[u8], Fault) = match context.role {
         Role::Main => (b"main", Fault::MainStackOverflow),
+        Role::Lane if context.is_pool_lane => (b"<unknown>", Fault::ThreadStackOverflow),
         Role::Lane => (b"<kernel lane>", Fault::LaneStackOverflow),
         Role::Spawned if context.name_bytes == 0 => (b"<unknown>", Fault::ThreadStackOverflow),
         Role::Spawned => (

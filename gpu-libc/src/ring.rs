@@ -5,7 +5,8 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::backoff::Backoff;
 use crate::boot::boot;
-use crate::primitive::{self, SystemWord};
+use crate::context;
+use crate::primitive::SystemWord;
 use crate::protocol::{Fault, Grid, RING_WORDS, Record, Ring, Word};
 
 /// Set in `NEXT` while standard output is reserved for the holder of its lock. Sharing the word
@@ -29,13 +30,13 @@ pub fn view() -> Ring<'static, SystemWord> {
 #[inline]
 pub fn reserve(words: u64) -> (u64, bool) {
     // SAFETY: the context is this thread's.
-    let limit = unsafe { (*primitive::context()).ring_limit };
+    let limit = unsafe { (*context::current()).ring_limit };
     let next = NEXT.fetch_add(words, Relaxed);
     let position = next & !EXCLUSIVE;
     // Acquiring empties the L1 cache, so a thread does it about once in a lap of the ring.
     if position + words > limit {
         // SAFETY: as above.
-        unsafe { (*primitive::context()).ring_limit = wait_for_limit(position + words) };
+        unsafe { (*context::current()).ring_limit = wait_for_limit(position + words) };
     }
     (position, next & EXCLUSIVE != 0)
 }

@@ -2,6 +2,7 @@
 
 use core::panic::Location;
 
+use crate::context;
 use crate::primitive;
 
 /// Unwinds to the nearest `try`, whose catch function receives `exception`.
@@ -18,5 +19,5 @@ pub unsafe fn raise(exception: *mut u8) -> ! {
 #[inline]
 pub fn note_location(location: &'static Location<'static>) {
     // SAFETY: the context is this thread's.
-    unsafe { (*primitive::context()).panic_location = Some(location) };
+    unsafe { (*context::current()).panic_location = Some(location) };
 }

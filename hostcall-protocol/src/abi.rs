@@ -24,6 +24,9 @@ pub const RED_ZONE_BYTES: u32 = 1280;
 /// From the context to the lowest byte of the data stack.
 pub const STACK_OFFSET: u32 = CONTEXT_BYTES + RED_ZONE_BYTES;
 
+/// A count of stack bytes left that is at or below this says that the stack has grown into the heap.
+pub const GROWN_STACK: i32 = -(1 << 16);
+
 /// The alignment of a context, unless a thread-local asks for more.
 pub const CONTEXT_ALIGN: u32 = 128;
 

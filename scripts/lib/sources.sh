@@ -4,7 +4,7 @@
 
 # What a project that depends on the gpustd crate needs, once this checkout is gone.
 crate_sources=(Cargo.toml gpustd gpu-libc hostcall-protocol hostcall-server image launcher patched-rustc)
-installed_sources=("${crate_sources[@]}" Cargo.lock cargo-gpustd patched-std scripts/build-sysroot.sh)
+installed_sources=("${crate_sources[@]}" Cargo.lock cargo-gpustd patched-std rayon-engine/src scripts/build-sysroot.sh)
 
 # Prints, each ended by a NUL, the files under those of the given checkout paths that exist.
 source_files() {

@@ -1,138 +1,28 @@
 //! The heap: any size and alignment, from any number of lanes at once.
 //!
 //! Three layers. `pages` hands out runs of 64 KiB pages from a bitmap, so free space coalesces by
-//! itself. `slabs` cuts runs into blocks of one size class. `cache` keeps a few freed blocks for each
+//! itself. `slabs` cuts runs into blocks of one size class. `block_cache` keeps a few freed blocks for each
 //! thread, which makes the common case free of atomics. Rust passes the layout when it frees, so
 //! blocks have no headers.
 
-mod cache;
-mod class;
 mod pages;
+mod shared;
 mod slabs;
-#[cfg(test)]
-mod tests;
+pub(crate) mod spare;
 
 use core::alloc::Layout;
-use core::mem::MaybeUninit;
 use core::ptr;
 
-pub(crate) use cache::Cache;
-use class::Class;
-use pages::{PAGE_BYTES, Pages};
-use slabs::Slabs;
+pub(crate) use shared::initialise;
+use shared::{heap, padded};
 
-use crate::context::{Role, role};
-use crate::protocol::abi::{Extent, heap_table_bytes};
-use crate::{primitive, thread};
+use crate::block_cache::Cache;
+use crate::boot::boot;
+use crate::context::{self, Role, role};
+use crate::size_class::Class;
 
 /// The largest block whose neighbours a thread takes with it.
 const STOCKED_BYTES: usize = 256;
-
-static mut HEAP: MaybeUninit<Heap> = MaybeUninit::zeroed();
-
-/// The layers that all threads share.
-struct Heap {
-    pages: Pages,
-    slabs: Slabs,
-    /// The largest block that comes from a slab. A small heap cannot afford many large slabs.
-    largest_block: usize,
-}
-
-/// Where a layout's memory comes from.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Source {
-    Slab(Class),
-    Pages(usize),
-}
-
-impl Heap {
-    /// # Safety
-    ///
-    /// `extent` is unused memory, aligned to 2 MiB, whose first `heap_table_bytes` are zero.
-    #[inline]
-    unsafe fn new(extent: Extent) -> Self {
-        let (base, bytes) = (extent.start as usize, extent.bytes as usize);
-        // SAFETY: the tables take at most `heap_table_bytes`, which `Pages` marks as used.
-        unsafe {
-            let (pages, rest) = Pages::new(base, bytes, heap_table_bytes(extent.bytes) as usize);
-            let slabs = Slabs::new(rest, bytes);
-            let largest_block = 1
-                << (bytes >> 10)
-                    .clamp(Cache::LARGEST_BLOCK, Class::LARGEST)
-                    .ilog2();
-            Self {
-                pages,
-                slabs,
-                largest_block,
-            }
-        }
-    }
-
-    #[inline]
-    fn source(&self, size: usize, align: usize) -> Source {
-        let padded = padded(size, align);
-        if padded <= self.largest_block {
-            Source::Slab(Class::of(padded))
-        } else {
-            Source::Pages(size.max(1).div_ceil(PAGE_BYTES))
-        }
-    }
-
-    fn alloc(&self, size: usize, align: usize) -> *mut u8 {
-        let address = match self.source(size, align) {
-            Source::Slab(class) => self.slabs.alloc(class, &self.pages),
-            Source::Pages(count) => self.pages.alloc(count, align),
-        };
-        ptr::with_exposed_provenance_mut(address.unwrap_or(0))
-    }
-
-    /// # Safety
-    ///
-    /// `block` came from [`Self::alloc`] with this layout, and is not used again.
-    unsafe fn dealloc(&self, block: *mut u8, size: usize, align: usize) {
-        match self.source(size, align) {
-            Source::Slab(class) => self.slabs.free(block.addr(), class, &self.pages),
-            Source::Pages(count) => self.pages.free(block.addr(), count),
-        }
-    }
-
-    /// Whether `block` now has `new_size` bytes.
-    ///
-    /// # Safety
-    ///
-    /// `block` came from [`Self::alloc`] with this layout.
-    #[inline]
-    unsafe fn resize_in_place(&self, block: *mut u8, layout: Layout, new_size: usize) -> bool {
-        match (
-            self.source(layout.size(), layout.align()),
-            self.source(new_size, layout.align()),
-        ) {
-            (old, new) if old == new => true,
-            (Source::Pages(old), Source::Pages(new)) => self.pages.resize(block.addr(), old, new),
-            _ => false,
-        }
-    }
-}
-
-/// The size, raised to a non-zero multiple of the alignment. Its class is then such a multiple too.
-#[inline]
-fn padded(size: usize, align: usize) -> usize {
-    (size.saturating_sub(1) | (align - 1)) + 1
-}
-
-/// # Safety
-///
-/// As [`Heap::new`]; called once, before any other function here.
-pub(crate) unsafe fn initialise(extent: Extent) {
-    // SAFETY: the caller's promise.
-    unsafe { (&raw mut HEAP).cast::<Heap>().write(Heap::new(extent)) }
-}
-
-#[inline]
-fn heap() -> &'static Heap {
-    // SAFETY: `initialise` wrote it before any other kernel ran.
-    unsafe { &*(&raw const HEAP).cast() }
-}
 
 /// # Safety
 ///
@@ -140,7 +30,7 @@ fn heap() -> &'static Heap {
 #[inline]
 unsafe fn cache<'a>() -> &'a mut Cache {
     // SAFETY: only this thread uses its cache.
-    unsafe { &mut *(*primitive::context()).cache }
+    unsafe { &mut *(*context::current()).cache }
 }
 
 /// Returns null if the heap has no room.
@@ -158,21 +48,60 @@ pub fn alloc(layout: Layout) -> *mut u8 {
 
 #[inline(never)]
 fn alloc_shared(size: usize, align: usize) -> *mut u8 {
+    // SAFETY: the context is this thread's.
+    unsafe { (*context::current()).bytes_taken = bytes_taken().wrapping_add(size) };
     let mut flushed = false;
     loop {
-        let block = heap().alloc(size, align);
+        let block: *mut u8 = match context::is_pool_lane() {
+            true => alloc_in_turn(size, align),
+            false => heap().alloc(size, align),
+        };
         if !block.is_null() || flushed {
             // SAFETY: the context is this thread's.
-            unsafe { (*primitive::context()).out_of_memory = block.is_null() };
+            unsafe { (*context::current()).out_of_memory = block.is_null() };
             if !block.is_null() && padded(size, align) <= STOCKED_BYTES && role() != Role::Lane {
                 stock_cache(block, Class::of(padded(size, align)));
             }
             return block;
         }
-        thread::free_spare_stack();
+        spare::free();
         flush_cache();
         flushed = true;
     }
+}
+
+#[inline(never)]
+fn alloc_in_turn(size: usize, align: usize) -> *mut u8 {
+    let (context, alloc) = (context::current(), || heap().alloc(size, align));
+    // SAFETY: the context is this lane's, a brake outlives the job that it is set for, and the turn is
+    // set with the brake.
+    unsafe {
+        let note_wait = || (*context).was_braked = true;
+        match (*context).brake.as_ref() {
+            Some(brake) => brake.admit(
+                (*context).turn as usize,
+                size,
+                || heap().pages.used_bytes(),
+                alloc,
+                note_wait,
+            ),
+            None => alloc(),
+        }
+    }
+}
+
+/// The bytes of the heap that are in no slab and no large block.
+#[inline]
+pub fn free_bytes() -> usize {
+    (boot().heap.bytes as usize).saturating_sub(heap().pages.used_bytes())
+}
+
+/// A count, which wraps, of the bytes that this thread has asked of the shared heap. Blocks from its own
+/// cache are not counted.
+#[inline]
+pub fn bytes_taken() -> usize {
+    // SAFETY: the context is this thread's.
+    unsafe { (*context::current()).bytes_taken }
 }
 
 /// A thread is slow to reach the slabs, so it takes several small blocks when it gets there.

@@ -5,12 +5,11 @@
 
 use core::ptr::with_exposed_provenance;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicU64, fence};
+use core::sync::atomic::{AtomicU64, AtomicUsize, fence};
 
 use crate::primitive;
+use crate::size_class::PAGE_BYTES;
 use crate::spin_lock::SpinLock;
-
-pub const PAGE_BYTES: usize = 64 << 10;
 
 /// Runs of up to `1 << (ORDERS - 1)` pages are short.
 const ORDERS: usize = 6;
@@ -26,6 +25,7 @@ pub struct Pages {
     /// did not fit. These are hints: a failed search ends with a scan of the bitmap itself.
     crowded: *const AtomicU64,
     scan_lock: SpinLock,
+    used: AtomicUsize,
 }
 
 /// `count` bits, at least one, from bit `first` of one word.
@@ -54,6 +54,15 @@ fn has_stretch(page: usize, end: usize) -> bool {
     page.is_multiple_of(64) && end - page >= STRETCH * 64
 }
 
+/// The next of a lane's random numbers.
+#[inline]
+fn scatter(state: &mut u32) -> usize {
+    *state = (*state ^ *state >> 15)
+        .wrapping_mul(0x9e37_79b1)
+        .wrapping_add(1);
+    (*state >> 8) as usize
+}
+
 impl Pages {
     /// Builds the tables at `base`, and also returns the address that follows them.
     ///
@@ -71,6 +80,7 @@ impl Pages {
             bitmap: with_exposed_provenance(base),
             crowded: with_exposed_provenance(crowded),
             scan_lock: SpinLock::new(),
+            used: AtomicUsize::new(reserved / PAGE_BYTES),
         };
         for (first, end) in [(0, reserved / PAGE_BYTES), (count, words * 64)] {
             for (word, mask) in masks(first, end) {
@@ -118,7 +128,14 @@ impl Pages {
         };
         short
             .or_else(|| self.alloc_anywhere(count, step))
+            .inspect(|_| _ = self.used.fetch_add(count, Relaxed))
             .map(|page| self.address(page))
+    }
+
+    /// The bytes of all the pages that are handed out.
+    #[inline]
+    pub fn used_bytes(&self) -> usize {
+        self.used.load(Relaxed) * PAGE_BYTES
     }
 
     fn alloc_short(&self, count: usize, step: usize) -> Option<usize> {
@@ -155,20 +172,18 @@ impl Pages {
                 return Some(word * 64 + bit as usize);
             }
             // Others are here too. Spread out, further after each collision.
-            random = (random ^ random >> 15)
-                .wrapping_mul(0x9e37_79b1)
-                .wrapping_add(1);
-            depth += (random >> 8) as usize % spread.min(self.words - depth);
+            depth += scatter(&mut random) % spread.min(self.words - depth);
             spread = (spread * 4).min(self.words);
         }
         None
     }
 
-    /// The lowest run that fits.
+    /// The lowest run that fits, or one near it if others want that too.
     #[inline(never)]
     fn alloc_anywhere(&self, count: usize, step: usize) -> Option<usize> {
         let total = self.words * 64;
         let origin = self.base / PAGE_BYTES;
+        let (mut random, mut spread): (u32, usize) = (primitive::resident_lane(), 1);
         let mut first: usize = 0;
         loop {
             first = ((origin + self.find(first, total, false) + step - 1) & !(step - 1)) - origin;
@@ -180,10 +195,21 @@ impl Pages {
             }
             // Two long claims that overlap could defeat each other for ever. A search that fails
             // takes no lock, so lanes do not queue to learn that the heap is full.
-            let _guard = self.scan_lock.lock();
-            if self.claim(first, end) {
-                return Some(first);
+            if let Some(_guard) = self.scan_lock.try_lock() {
+                if self.claim(first, end) {
+                    return Some(first);
+                }
+                continue;
             }
+            // If thousands queued for the one run, each would fail thousands of times.
+            spread = (spread * 4).min(total / count);
+            let other: usize =
+                first + (1 + scatter(&mut random) % spread) * ((count + step - 1) & !(step - 1));
+            let end: usize = other + count;
+            if end <= total && self.find(other, end, true) == end && self.claim(other, end) {
+                return Some(other);
+            }
+            primitive::pause(spread.min(1 << 15) as u32);
         }
     }
 
@@ -289,6 +315,7 @@ impl Pages {
 
     pub fn free(&self, address: usize, count: usize) {
         let first = self.number(address);
+        self.used.fetch_sub(count, Relaxed);
         self.release(first, first + count);
     }
 
@@ -298,11 +325,16 @@ impl Pages {
         let first = self.number(address);
         let (old_end, new_end) = (first + old, first + new);
         if new < old {
+            self.used.fetch_sub(old - new, Relaxed);
             self.release(new_end, old_end);
             return true;
         }
-        new_end <= self.words * 64
+        let has_grown: bool = new_end <= self.words * 64
             && self.find(old_end, new_end, true) == new_end
-            && self.claim(old_end, new_end)
+            && self.claim(old_end, new_end);
+        if has_grown {
+            self.used.fetch_add(new - old, Relaxed);
+        }
+        has_grown
     }
 }

@@ -7,10 +7,10 @@ use core::ptr::with_exposed_provenance;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU32, AtomicU64, fence};
 
-use super::class::Class;
-use super::pages::{PAGE_BYTES, Pages};
+use super::pages::Pages;
 use crate::backoff::Backoff;
 use crate::primitive;
+use crate::size_class::{Class, PAGE_BYTES};
 use crate::spin_lock::SpinLock;
 
 /// Slabs are named by their first page. Page 0 holds tables, so it names none.

@@ -5,7 +5,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
 use crate::backoff::Backoff;
 use crate::boot::boot;
-use crate::context::Role;
+use crate::context::{self, Role};
 use crate::primitive::{self, SystemWord};
 use crate::protocol::abi::MAX_THREADS;
 use crate::protocol::{Port, SHARED_PORTS};
@@ -40,7 +40,7 @@ impl Claim {
     #[inline]
     pub fn take() -> Self {
         // SAFETY: the context is this thread's.
-        let (role, slot) = unsafe { ((*primitive::context()).role, (*primitive::context()).slot) };
+        let (role, slot) = unsafe { ((*context::current()).role, (*context::current()).slot) };
         if role == Role::Lane {
             return Self::take_shared();
         }

@@ -11,8 +11,9 @@ use core::{ptr, slice};
 use self::claim::Claim;
 use self::pending::Pending;
 use crate::boot::boot;
+use crate::context;
+use crate::heap;
 use crate::protocol::{Errno, INLINE_BYTES, Op};
-use crate::{heap, primitive};
 
 /// Makes a call and waits for it. If `output` is not empty, the result is the number of bytes
 /// written to it.
@@ -65,7 +66,7 @@ fn call_reachable(
     };
     if matches!(op, Op::Open | Op::Socket | Op::Close) && result.is_ok() {
         // SAFETY: the context is this thread's.
-        let held: &mut u32 = unsafe { &mut (*primitive::context()).descriptors };
+        let held: &mut u32 = unsafe { &mut (*context::current()).descriptors };
         *held = held.saturating_add_signed(if op == Op::Close { -1 } else { 1 });
     }
     result

@@ -7,7 +7,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::claim::Claim;
 use crate::backoff::Backoff;
-use crate::context::Role;
+use crate::context::{self, Role};
 use crate::protocol::{Call, Errno, INLINE_BYTES, Op, Record, Reply, Request, Span};
 use crate::{primitive, ring};
 
@@ -28,7 +28,7 @@ fn opens_first(op: Op) -> bool {
     // SAFETY: the context is this thread's.
     matches!(op, Op::Open | Op::Socket)
         && unsafe {
-            (*primitive::context()).role == Role::Lane && (*primitive::context()).descriptors == 0
+            (*context::current()).role == Role::Lane && (*context::current()).descriptors == 0
         }
 }
 

@@ -1,7 +1,6 @@
 //! The item of a `par` call that a thread or lane is in, for the message of a panic.
 
-use crate::context::NO_ITEM;
-use crate::primitive;
+use crate::context::{self, NO_ITEM};
 
 unsafe extern "C" {
     /// Marks the start of an item. The linker turns it into a note before anything that can panic.
@@ -12,12 +11,12 @@ unsafe extern "C" {
 #[unsafe(no_mangle)]
 extern "C" fn __gpustd_note_item(index: usize) {
     // SAFETY: the context is this thread's.
-    unsafe { (*primitive::context()).item = index };
+    unsafe { (*context::current()).item = index };
 }
 
 pub fn current_item() -> Option<usize> {
     // SAFETY: the context is this thread's.
-    Some(unsafe { (*primitive::context()).item }).filter(|&index| index != NO_ITEM)
+    Some(unsafe { (*context::current()).item }).filter(|&index| index != NO_ITEM)
 }
 
 /// A `par` call. Dropping it brings back the item that the caller was in, if any.
@@ -27,7 +26,7 @@ impl ItemScope {
     #[inline]
     pub fn enter() -> Self {
         // SAFETY: the context is this thread's.
-        Self(unsafe { (&raw mut (*primitive::context()).item).replace(NO_ITEM) })
+        Self(unsafe { (&raw mut (*context::current()).item).replace(NO_ITEM) })
     }
 }
 

@@ -13,7 +13,7 @@ use crate::backoff::Backoff;
 use crate::boot::{boot, program};
 use crate::context::{self, Context, NO_ITEM, Role};
 use crate::protocol::abi::{Lane, LaunchStatus, MAX_LANE_STACKS, STACK_OFFSET};
-use crate::{heap, primitive};
+use crate::{heap, primitive, segments};
 
 static STACK_LOCKS: [AtomicU32; MAX_LANE_STACKS as usize] =
     [const { AtomicU32::new(0) }; MAX_LANE_STACKS as usize];
@@ -27,12 +27,21 @@ static ON_FAILURE: AtomicPtr<()> = AtomicPtr::new(ptr::null_mut());
 
 /// The running lane's place in its grid.
 #[inline]
-pub fn position() -> Lane {
+fn position() -> Lane {
     let index = primitive::lane_in_block();
     Lane {
         block: primitive::block_in_grid(),
         warp: index / 32,
         lane: index % 32,
+    }
+}
+
+/// Where the caller is in its grid, if it is a kernel lane.
+pub fn lane() -> Option<Lane> {
+    // SAFETY: the context is this thread's, and a replayed lane outlives its replay.
+    match unsafe { (*context::current()).replayed_lane.as_ref() } {
+        Some(lane) => Some(*lane),
+        None => (context::role() == Role::Lane).then(position),
     }
 }
 
@@ -80,11 +89,12 @@ unsafe extern "C" fn __gpustd_lane_stack(context: *mut Context) -> i32 {
     ((end - context.addr() - STACK_OFFSET as usize) & !15) as i32
 }
 
-/// Makes the job that this lane serves, if it serves one, wait for its exit hook.
-pub fn await_exit_hook() {
-    let context = primitive::context();
+/// Sets the one function that runs when this thread or lane ends. A job that the lane serves waits for it.
+pub fn at_exit(hook: fn()) {
+    let context = context::current();
     // SAFETY: the context is this thread's.
     unsafe {
+        (*context).at_exit = Some(hook);
         if !(*context).is_awaited
             && let Some(slot) = Slot::of((*context).launch)
         {
@@ -97,7 +107,7 @@ pub fn await_exit_hook() {
 /// Ends the logical thread, on its own context.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __gpustd_leave_lane(status: *mut LaunchStatus, unwound: bool) {
-    let context = primitive::context();
+    let context = context::current();
     // SAFETY: the context is this lane's, and the status lives until the launch has ended.
     unsafe {
         if unwound {
@@ -109,6 +119,9 @@ unsafe extern "C" fn __gpustd_leave_lane(status: *mut LaunchStatus, unwound: boo
             && let Some(slot) = Slot::of(status)
         {
             slot.end_hook();
+        }
+        if (*context).is_pool_lane {
+            segments::free();
         }
         heap::flush_cache();
         stack_lock((*context).slot).store(0, Release);
@@ -132,7 +145,7 @@ unsafe fn claim_failure(status: *mut LaunchStatus) -> bool {
 unsafe fn end_panic(status: *mut LaunchStatus) {
     // SAFETY: as `claim_failure`. A replay is alone with its status.
     unsafe {
-        let context = primitive::context();
+        let context = context::current();
         let first = if (*context).replayed_lane.is_null() {
             CANCELLED.store(status, Relaxed);
             claim_failure(status)
@@ -198,7 +211,7 @@ pub(super) unsafe fn __gpustd_replay_panic(status: *mut LaunchStatus) {
             let panic: unsafe fn(*const u64) = mem::transmute(ptr::with_exposed_provenance::<u8>(
                 (*status).deferred as usize,
             ));
-            (*primitive::context()).replayed_lane = &raw const (*status).lane;
+            (*context::current()).replayed_lane = &raw const (*status).lane;
             panic((&raw const (*status).deferred_inputs).cast());
         }
     }

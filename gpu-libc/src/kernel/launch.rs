@@ -6,11 +6,11 @@ use core::sync::atomic::Ordering::Acquire;
 use super::lane::__gpustd_replay_panic;
 use super::status::Status;
 use crate::boot::boot;
-use crate::context::{Role, role};
+use crate::context::{self, Role, role};
 use crate::protocol::abi::{LAUNCH_WAIT, Launch};
 use crate::protocol::os::Record;
 use crate::protocol::{Errno, Op};
-use crate::{hostcall, overlap, primitive};
+use crate::{hostcall, overlap};
 
 /// How long a lane's launch waits for room, in nanoseconds. The lane's own grid may be what fills the device.
 const LANE_PATIENCE: u64 = 1_000_000_000;
@@ -31,7 +31,7 @@ pub unsafe fn take_panic(status: &Status) -> *mut u8 {
     impl Drop for EndReplay {
         fn drop(&mut self) {
             // SAFETY: the context is this thread's.
-            unsafe { (*primitive::context()).replayed_lane = ptr::null() };
+            unsafe { (*context::current()).replayed_lane = ptr::null() };
         }
     }
     let _end = EndReplay;

@@ -21,6 +21,15 @@ pub const MAX_SHARES: u32 = 1 << 20;
 /// How long a thread gives lanes to start, in nanoseconds, before it takes a share itself.
 const PATIENCE: u64 = 200_000;
 
+/// How many take a job's shares.
+#[derive(Clone, Copy)]
+pub enum Width {
+    /// At most this many lanes.
+    Lanes(u32),
+    /// The first lanes of at most this many warps. Only a pool's kernel can run so.
+    Warps(u32),
+}
+
 /// Work that a grid has been asked to help with. Dropping it cancels the unclaimed shares and waits
 /// for the others.
 pub struct Job {
@@ -48,24 +57,28 @@ impl Job {
     /// `kernel` passes its one argument to [`Slot::serve`], and may use `work` until the job
     /// is dropped. `shares` is from 1 to [`MAX_SHARES`].
     #[inline(never)]
-    pub unsafe fn start(kernel: u32, work: *const u8, shares: u32) -> Option<Self> {
+    pub unsafe fn start(kernel: u32, work: *const u8, shares: u32, width: Width) -> Option<Self> {
         if role() == Role::Lane {
             return None;
         }
         // When threads fill the device, the room that is left holds only single warps.
-        let warps: u32 = if thread::crowds_device() { 1 } else { 4 };
+        let (most, warps, takers): (u32, u32, u32) = match width {
+            Width::Warps(most) => (most, 1, 1),
+            Width::Lanes(most) if thread::crowds_device() => (most, 1, 32),
+            Width::Lanes(most) => (most, 4, 128),
+        };
         let (index, slot, tag) = (0..)
             .zip(&SLOTS)
             .find_map(|(index, slot)| Some((index, slot, slot.try_own()?)))?;
-        let blocks = shares.min(launch::par_lanes()).div_ceil(warps * 32);
-        let lanes = blocks * warps * 32;
+        let blocks: u32 = (shares.min(most) + takers - 1) >> takers.trailing_zeros();
+        let lanes: u32 = blocks * takers;
         let grid = Grid {
             kernel,
             blocks: blocks as u16,
             warps: warps as u8,
             stream: index,
         };
-        let request_end = ring::push_grid(grid, slot.open(tag, work, shares, lanes));
+        let request_end = ring::push_grid(grid, slot.open(tag, work, shares, lanes, takers == 1));
         Some(Self {
             index,
             tag,
@@ -110,6 +123,12 @@ impl Job {
         }
     }
 
+    /// How many shares have been claimed.
+    #[inline]
+    pub fn claimed(&self) -> u32 {
+        split(self.slot.counts.0.load(Relaxed)).0.min(self.shares)
+    }
+
     /// Waits for the lanes, after [`Self::claim`] has returned None. If one panicked, unwinds with its
     /// panic or returns its payload, a `Box<Box<dyn Any + Send>>`.
     #[inline(never)]
@@ -121,11 +140,12 @@ impl Job {
 
     /// As [`Self::finish`], for a kernel that cannot panic.
     #[inline]
-    pub(crate) fn join(mut self) {
+    pub fn join(mut self) {
         self.wait();
     }
 
-    fn cancel(&self) {
+    /// Takes away the shares that no lane has claimed.
+    pub fn cancel(&self) {
         let _ = self.slot.counts.0.fetch_update(Relaxed, Relaxed, |counts| {
             self.shares
                 .checked_sub(split(counts).0)

@@ -3,7 +3,7 @@
 
 use core::ptr;
 use core::sync::atomic::Ordering::{self, Acquire, Relaxed, Release};
-use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64, fence};
+use core::sync::atomic::{AtomicBool, AtomicPtr, AtomicU32, AtomicU64, fence};
 
 use super::status::Status;
 use crate::primitive;
@@ -41,6 +41,7 @@ pub struct Slot {
     lanes: AtomicU32,
     /// The last job's tag, and the flags below.
     state: AtomicU32,
+    is_by_warps: AtomicBool,
 }
 
 const TAG: u32 = Grid::TAG as u32;
@@ -65,6 +66,7 @@ pub static SLOTS: [Slot; LAUNCH_STREAMS] = [const {
         shares: AtomicU32::new(0),
         lanes: AtomicU32::new(0),
         state: AtomicU32::new(0),
+        is_by_warps: AtomicBool::new(false),
     }
 }; LAUNCH_STREAMS];
 
@@ -76,6 +78,19 @@ impl Slot {
     /// `argument` is that of a job's kernel.
     #[inline(always)]
     pub unsafe fn serve(argument: *const Self, run: impl Fn(*const u8, u32, u32)) {
+        // SAFETY: the caller's promise.
+        let (this, work) = unsafe { Self::enter(argument) };
+        this.take_shares(work, run, || false);
+        this.leave();
+    }
+
+    /// The slot and the job's work.
+    ///
+    /// # Safety
+    ///
+    /// As [`Self::serve`].
+    #[inline(always)]
+    pub(super) unsafe fn enter(argument: *const Self) -> (&'static Self, *const u8) {
         let tag: usize = argument.addr() & TAG as usize;
         // SAFETY: the argument is the address of a slot, plus the tag.
         let this: &Self = unsafe { &*argument.byte_sub(tag) };
@@ -87,21 +102,41 @@ impl Slot {
                 break work.wrapping_byte_sub(tag << TAG_SHIFT);
             }
         };
-        let (shares, lanes) = (this.shares.load(Relaxed), this.lanes.load(Relaxed));
+        (this, work)
+    }
+
+    #[inline(always)]
+    pub(super) fn take_shares(
+        &self,
+        work: *const u8,
+        run: impl Fn(*const u8, u32, u32),
+        is_spent: impl Fn() -> bool,
+    ) {
+        let (shares, lanes) = (self.shares.load(Relaxed), self.lanes.load(Relaxed));
         let mut step = ENTERED + CLAIMED;
         loop {
-            let (share, _) = split(primitive::add_together(&this.counts.0, step));
+            let (share, _) = split(primitive::add_together(&self.counts.0, step));
             if share >= shares {
                 break;
             }
             run(work, share, shares);
-            if lanes >= shares {
+            if lanes >= shares || is_spent() {
                 break;
             }
             step = CLAIMED;
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn leave(&self) {
         fence(Release);
-        primitive::add_together(&this.left.0, 1);
+        primitive::add_together(&self.left.0, 1);
+    }
+
+    /// Whether only the first lane of each warp takes shares, and counts as a lane.
+    #[inline(always)]
+    pub(super) fn is_by_warps(&self) -> bool {
+        self.is_by_warps.load(Relaxed)
     }
 
     /// The slot whose status this is, if any.
@@ -140,13 +175,21 @@ impl Slot {
 
     /// Readies the slot, which the caller owns, and returns the kernel's argument.
     #[inline]
-    pub(super) fn open(&self, tag: u32, work: *const u8, shares: u32, lanes: u32) -> u64 {
+    pub(super) fn open(
+        &self,
+        tag: u32,
+        work: *const u8,
+        shares: u32,
+        lanes: u32,
+        is_by_warps: bool,
+    ) -> u64 {
         // SAFETY: the slot is ours, and no lane of an earlier grid is left.
         unsafe { self.status.reset() };
         self.counts.0.store(0, Relaxed);
         self.left.0.store(0, Relaxed);
         self.shares.store(shares, Relaxed);
         self.lanes.store(lanes, Relaxed);
+        self.is_by_warps.store(is_by_warps, Relaxed);
         let tagged = work.wrapping_byte_add((tag as usize) << TAG_SHIFT);
         self.work.store(tagged.cast_mut(), Release);
         ptr::from_ref(self).expose_provenance() as u64 + u64::from(tag)

@@ -6,8 +6,7 @@ use core::ptr;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 
-use crate::context::Context;
-use crate::primitive;
+use crate::context::{self, Context};
 use crate::protocol::abi::LaunchStatus;
 
 /// It must lie on a stack or the heap.
@@ -51,7 +50,7 @@ impl Status {
             ) = (0, 0, 1);
             ((*status).file_bytes, (*status).message_bytes) = (0, 0);
         }
-        self.launcher.set(primitive::context());
+        self.launcher.set(context::current());
     }
 
     /// # Safety
@@ -67,12 +66,12 @@ impl Status {
 /// Sets what [`inherited_capture`] returns on the lanes that this thread launches.
 pub fn bequeath_capture(capture: *mut ()) {
     // SAFETY: the context is this thread's.
-    unsafe { (*primitive::context()).capture.store(capture, Release) };
+    unsafe { (*context::current()).capture.store(capture, Release) };
 }
 
 /// What the caller's launcher has bequeathed, or that one's launcher. Null for a thread.
 pub fn inherited_capture() -> *mut () {
-    let mut context: *const Context = primitive::context();
+    let mut context: *const Context = context::current();
     // SAFETY: a launcher waits for its lanes and their exit hooks, and only one on the device sets
     // `keeps_payload`. The replay kernel has an odd number in place of a status.
     unsafe {

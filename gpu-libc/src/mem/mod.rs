@@ -1,66 +1,19 @@
-//! `memcpy` and its kin. The linker sends LLVM's intrinsics and the C names here.
+//! `memcpy` and its kin, for one lane or one warp. `bulk` chooses between those and a grid.
 //!
 //! A lane waits hundreds of cycles for a load but not for a store, so these routines load whole
 //! aligned words, several at a time, and shift them into place. An aligned word that holds one byte
 //! of a buffer is always mapped, and bytes outside the buffer are shifted out unseen.
 
-mod grid;
 mod task;
+pub mod team;
 #[cfg(test)]
 mod tests;
-mod word;
+pub mod word;
 
 pub use task::Task;
 
-use crate::team;
-
 /// From this length on, calling the rest of the warp is faster than working alone.
-const TEAM_BYTES: usize = 160;
-
-#[inline(always)]
-unsafe fn perform(task: Task) {
-    // SAFETY: the caller's promise.
-    unsafe {
-        if task.length >= TEAM_BYTES && team::is_present() {
-            if task.length < grid::GRID_BYTES
-                || !grid::run(task.destination, task.source, task.length)
-            {
-                team::run(task);
-            }
-        } else {
-            task.run_alone();
-        }
-    }
-}
-
-/// `memcpy` and `memmove`.
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __gpustd_memmove(
-    destination: *mut u8,
-    source: *const u8,
-    length: usize,
-) -> *mut u8 {
-    // SAFETY: the contract of `memmove`.
-    unsafe {
-        if length <= 16 {
-            word::move_short(
-                destination.expose_provenance(),
-                source.expose_provenance(),
-                length,
-            );
-        } else {
-            perform(Task::copy(destination, source, length));
-        }
-    }
-    destination
-}
-
-#[unsafe(no_mangle)]
-unsafe extern "C" fn __gpustd_memset(destination: *mut u8, byte: i32, length: usize) -> *mut u8 {
-    // SAFETY: the contract of `memset`.
-    unsafe { perform(Task::fill(destination, byte as u8, length)) };
-    destination
-}
+pub const TEAM_BYTES: usize = 160;
 
 /// `memmove` for a kernel that has no context.
 #[unsafe(no_mangle)]
@@ -125,7 +78,11 @@ pub unsafe fn copy_to_words(words: *mut u64, text: &[u8]) {
     // SAFETY: the caller's promise.
     unsafe {
         if whole != 0 {
-            perform(Task::copy(words.cast(), text.as_ptr(), whole * 8));
+            let task = Task::copy(words.cast(), text.as_ptr(), whole * 8);
+            match team::is_present() {
+                true => team::run(task),
+                false => task.run_alone(),
+            }
         }
         copy_short_to_words(words.add(whole), text.get_unchecked(whole * 8..));
     }

@@ -1,10 +1,36 @@
 //! A copy or a fill of any length, shared between the members of a team.
 
 use super::word::{load, read, store, write};
-use crate::team::Team;
+use crate::primitive;
 
 /// Loads that each lane has in flight.
 const BATCH: usize = 4;
+
+/// The lanes that share a task.
+#[derive(Clone, Copy)]
+pub struct Team {
+    pub rank: usize,
+    pub size: usize,
+    /// Whether the members are one warp, which can wait for each other and so move overlapping ranges.
+    pub is_warp: bool,
+}
+
+impl Team {
+    pub const ALONE: Self = Self {
+        rank: 0,
+        size: 1,
+        is_warp: false,
+    };
+
+    /// Orders each member's earlier accesses before the others' later ones.
+    #[inline(always)]
+    pub fn sync(self) {
+        if self.is_warp {
+            // SAFETY: all lanes of the warp run the same task.
+            unsafe { primitive::warp_barrier() };
+        }
+    }
+}
 
 /// A copy, whose ends may overlap, or a fill.
 #[derive(Clone, Copy)]

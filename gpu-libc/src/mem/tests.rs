@@ -1,7 +1,7 @@
 use std::vec::Vec;
 
+use super::task::Team;
 use super::{__gpustd_memcmp, Task, word};
-use crate::team::Team;
 
 #[repr(align(16))]
 #[derive(Clone)]

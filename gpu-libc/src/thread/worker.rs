@@ -5,14 +5,14 @@ use core::ptr;
 use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicPtr, AtomicU32, AtomicU64};
 
-use super::Thread;
-use super::stack::area_bytes;
+use super::handle::Thread;
 use crate::backoff::Backoff;
 use crate::boot::{boot, on_cpu, program};
-use crate::context::{self, Context, Role};
+use crate::context::{self, Context, Role, area_bytes};
+use crate::mem::team;
 use crate::protocol::abi::{MAX_THREADS, STACK_OFFSET, WORKER_MAIN, WORKER_PERMANENT};
 use crate::protocol::{Errno, Op, SHARED_PORTS, Stream};
-use crate::{heap, hostcall, output, overlap, primitive, process, team};
+use crate::{heap, hostcall, output, overlap, primitive, process};
 
 /// How long a worker waits for a thread before it leaves, in nanoseconds.
 const IDLE: u64 = 20_000_000;
@@ -208,7 +208,7 @@ unsafe extern "C" fn __gpustd_work(flags: u32) {
         let area = boot().worker_stacks as usize + (slot * STACK_OFFSET) as usize;
         let context: *mut Context = ptr::with_exposed_provenance_mut(area);
         Context::create(context, Role::Spawned, SHARED_PORTS + slot);
-        primitive::call_on(
+        context::call_on(
             context,
             0,
             serve,

@@ -5,7 +5,7 @@ use std::boxed::Box;
 use std::{mem, panic, ptr};
 
 pub use gpustd_libc::kernel::begin_item;
-use gpustd_libc::kernel::{ItemScope, Job, MAX_SHARES, Slot, par_lanes, report_failure};
+use gpustd_libc::kernel::{ItemScope, Job, MAX_SHARES, Slot, Width, par_lanes, report_failure};
 
 /// Shares for each lane, so that uneven items even out.
 const SHARES_PER_LANE: u32 = 8;
@@ -62,7 +62,14 @@ pub fn run<F: Fn(usize) + Sync>(count: usize, body: &F) {
         let kernel = (lanes::<F> as *const ()).addr() as u32;
         let job = if shares > 1 {
             // SAFETY: the kernel serves the slot with this type of work, which outlives the job.
-            unsafe { Job::start(kernel, ptr::from_ref(&work).cast(), shares) }
+            unsafe {
+                Job::start(
+                    kernel,
+                    ptr::from_ref(&work).cast(),
+                    shares,
+                    Width::Lanes(par_lanes()),
+                )
+            }
         } else {
             None
         };

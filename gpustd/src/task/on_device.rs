@@ -8,7 +8,7 @@ use gpustd_libc::protocol::os::FOREVER;
 pub use gpustd_libc::protocol::os::io::PollFd;
 
 pub fn is_lane() -> bool {
-    gpustd_libc::thread::lane().is_some()
+    gpustd_libc::kernel::lane().is_some()
 }
 
 /// Waits until one of `fds` is ready. Returns false if it could not.

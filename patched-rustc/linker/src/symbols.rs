@@ -15,6 +15,8 @@ pub const CONTEXT: &str = "__gpustd_context";
 pub const STACK_LEFT: &str = "__gpustd_stack_left";
 /// `ptr (i32 bytes)`: this function's frame on the data stack. At most one, in the entry block.
 pub const FRAME: &str = "__gpustd_frame";
+/// `void (i32)`: in place of a [`FRAME`], the data stack that is left below the function's frame.
+pub const USE_STACK: &str = "__gpustd_use_stack";
 /// `i1 ()`: whether the call just before it unwound.
 pub const UNWOUND: &str = "__gpustd_unwound";
 /// `void (i1)`: whether the `ret` just after it unwinds.
@@ -26,6 +28,10 @@ pub const USE_CONTEXT: &str = "__gpustd_use_context";
 pub const RAISE: &str = "__gpustd_raise";
 pub const CALL_STACK_POINTER: &str = "__gpustd_call_stack_pointer";
 pub const STACK_OVERFLOW: &str = "__gpustd_stack_overflow";
+/// `{ptr, i32} (i32 left, i32 bytes)`: a frame in the heap, and the count below it.
+pub const GROW_STACK: &str = "__gpustd_grow_stack";
+/// Only a lane that has called this can grow its stack.
+pub const ENTER_POOL: &str = "__gpustd_enter_pool";
 pub const ABORT: &str = "__gpustd_abort";
 pub const INLINE_PTX: &str = "__gpustd_inline_ptx";
 /// std's end of a panic that left a kernel. Only a program with std has it.

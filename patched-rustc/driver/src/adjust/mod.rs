@@ -3,6 +3,8 @@
 //! A crate whose files must change is compiled from a mirror in cargo's output folder, made of
 //! links to the files that stay. The package, the user's manifest and the lock file are only read.
 
+mod change;
+mod rayon;
 mod table;
 
 use std::collections::BTreeMap;
@@ -13,7 +15,8 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 use std::{fs, path};
 
-use table::{Adjustment, Change, TABLE};
+use change::{Adjustment, Change};
+use table::TABLE;
 
 use crate::Error;
 use crate::args::{Args, codegen_option, joined};
@@ -32,12 +35,18 @@ pub fn apply(package: &Package, args: &mut Args) -> Result<Vec<&'static str>, Er
     ) else {
         return Ok(Vec::new());
     };
-    let files = match changed_files(&package.folder, adjustment) {
+    let changed: Result<Files, &str> = match adjustment.fits(&package.version) {
+        true => changed_files(&package.folder, adjustment),
+        false => Err("version"),
+    };
+    let files = match changed {
         Ok(files) => files,
-        Err(file) => {
+        Err(misfit) => {
             eprintln!(
                 "warning: {package} is built without gpustd's adjustment, which does not fit its \
-                 {file}, so it may not act as on Linux.\n  Try `cargo update {}`.",
+                 {misfit}, so {}.\n  It fits {}*. Choose one with `cargo update {} --precise VERSION`.",
+                adjustment.otherwise.unwrap_or("it may not act as on Linux"),
+                adjustment.versions.join("*, "),
                 package.name
             );
             return Ok(Vec::new());
@@ -87,10 +96,10 @@ fn output_folder(args: &Args) -> Option<PathBuf> {
 }
 
 fn find(package: &Package, args: &Args) -> Option<&'static Adjustment> {
-    let fits = |versions: &&str| package.version.starts_with(versions);
+    let is_due = |row: &Adjustment| row.fits(&package.version) || row.otherwise.is_some();
     TABLE
         .iter()
-        .find(|row| row.package == package.name && row.versions.iter().any(fits))
+        .find(|row| row.package == package.name && is_due(row))
         .filter(|_| args.value("--crate-name") == Some(&package.name.replace('-', "_")))
         .filter(|_| package.is_published())
 }
@@ -106,15 +115,29 @@ fn crate_root(package: &Package, args: &Args) -> Option<(usize, PathBuf)> {
 
 /// Fails with the file that this release lacks, or has in another form.
 fn changed_files(folder: &Path, adjustment: &Adjustment) -> Result<Files, &'static str> {
-    let read = |file| fs::read_to_string(folder.join(file)).map_err(|_| file);
     let mut files = Files::new();
     for change in adjustment.changes {
+        let mut read = |file: &'static str| match files.remove(file) {
+            Some(text) => Ok(text),
+            None => fs::read_to_string(folder.join(file)).map_err(|_| file),
+        };
         let (file, text) = match *change {
             Change::Write(file, text) => (file, text.to_owned()),
             Change::Append(file, text) => (file, read(file)? + "\n" + text),
             Change::Insert(file, before, new) => {
                 let mut text = read(file)?;
                 text.insert_str(text.find(before).ok_or(file)?, new);
+                (file, text)
+            }
+            Change::InsertAll(file, before, new) => {
+                let text = read(file)?;
+                text.find(before).ok_or(file)?;
+                (file, text.replace(before, &format!("{new}{before}")))
+            }
+            Change::Start(file, heading, new) => {
+                let mut text = read(file)?;
+                let start: usize = text.find(heading).ok_or(file)?;
+                text.insert_str(start + text[start..].find('{').ok_or(file)? + 1, new);
                 (file, text)
             }
             Change::Unix | Change::Feature(_) => continue,

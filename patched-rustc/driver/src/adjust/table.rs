@@ -1,31 +1,9 @@
 //! The crates that choose their code by operating system, and what makes each choose well here.
 //! docs/crates.md describes every row.
 
-/// One change to the way that a crate is compiled. Files are relative to its package.
-#[derive(Debug)]
-pub enum Change {
-    /// Sets `cfg(unix)`, for a crate whose Unix code needs only `std::os::unix`.
-    Unix,
-    /// Enables an unstable feature, for the code that we add.
-    Feature(&'static str),
-    /// Adds or replaces a file.
-    Write(&'static str, &'static str),
-    /// Adds to the end of a file.
-    Append(&'static str, &'static str),
-    /// In a file, puts the second text before the first place that holds the first. It has no
-    /// newline, so that line numbers stay right.
-    Insert(&'static str, &'static str, &'static str),
-}
-
-#[derive(Debug)]
-pub struct Adjustment {
-    pub package: &'static str,
-    /// How the versions that it fits begin.
-    pub versions: &'static [&'static str],
-    pub changes: &'static [Change],
-}
-
-use Change::{Append, Feature, Insert, Unix, Write};
+use super::change::Change::{Append, Feature, Insert, Start, Unix, Write};
+use super::change::{Adjustment, Change, source};
+use super::rayon::{RAYON, RAYON_1_10, RAYON_CORE};
 
 const GETRANDOM_WINDOWS: &str = "} else if #[cfg(windows)] {";
 const GETRANDOM_IMP: Change = Insert(
@@ -34,21 +12,19 @@ const GETRANDOM_IMP: Change = Insert(
     r#"} else if #[cfg(target_os = "cuda")] { #[path = "cuda.rs"] mod imp; "#,
 );
 
-macro_rules! source {
-    ($name:literal) => {
-        include_str!(concat!("../../adjustments/", $name, ".rs"))
-    };
-}
+const REGEX_POOL: &str = "src/util/pool.rs";
 
 pub const TABLE: &[Adjustment] = &[
     Adjustment {
         package: "bstr",
         versions: &["1."],
+        otherwise: None,
         changes: &[Unix],
     },
     Adjustment {
         package: "chrono",
         versions: &["0.4."],
+        otherwise: None,
         changes: &[
             Unix,
             Append("src/offset/local/unix.rs", source!("chrono-zone-name")),
@@ -57,6 +33,7 @@ pub const TABLE: &[Adjustment] = &[
     Adjustment {
         package: "getrandom",
         versions: &["0.1."],
+        otherwise: None,
         changes: &[
             Feature("random"),
             GETRANDOM_IMP,
@@ -66,6 +43,7 @@ pub const TABLE: &[Adjustment] = &[
     Adjustment {
         package: "getrandom",
         versions: &["0.2."],
+        otherwise: None,
         changes: &[
             Feature("random"),
             GETRANDOM_IMP,
@@ -75,6 +53,7 @@ pub const TABLE: &[Adjustment] = &[
     Adjustment {
         package: "getrandom",
         versions: &["0.3.", "0.4."],
+        otherwise: None,
         changes: &[
             Feature("random"),
             Insert(
@@ -88,16 +67,19 @@ pub const TABLE: &[Adjustment] = &[
     Adjustment {
         package: "iana-time-zone",
         versions: &["0.1."],
+        otherwise: None,
         changes: &[Write("src/platform.rs", r#"include!("tz_linux.rs");"#)],
     },
     Adjustment {
         package: "jiff",
         versions: &["0.2."],
+        otherwise: None,
         changes: &[Unix],
     },
     Adjustment {
         package: "num_cpus",
         versions: &["1."],
+        otherwise: None,
         changes: &[Insert(
             "src/lib.rs",
             " -> usize {\n    1\n}",
@@ -108,6 +90,7 @@ pub const TABLE: &[Adjustment] = &[
     Adjustment {
         package: "parking_lot_core",
         versions: &["0.9.", "0.10."],
+        otherwise: None,
         changes: &[
             Feature("rustc_private"),
             Write(
@@ -116,14 +99,47 @@ pub const TABLE: &[Adjustment] = &[
             ),
         ],
     },
+    RAYON_1_10,
+    RAYON,
+    RAYON_CORE,
+    Adjustment {
+        package: "regex-automata",
+        versions: &["0.4."],
+        otherwise: None,
+        changes: &[
+            Append(REGEX_POOL, source!("regex-lane-caches")),
+            Insert(REGEX_POOL, "owner: AtomicUsize,", "id: usize, "),
+            Insert(
+                REGEX_POOL,
+                "create, stacks, owner, owner_val }",
+                "id: COUNTER.fetch_add(1, Ordering::Relaxed), ",
+            ),
+            // A lane that made the regex for itself becomes its owner, as a thread would.
+            Start(
+                REGEX_POOL,
+                "pub(super) fn get(&self)",
+                "if super::lanes::applies::<T>() { \
+                 if let Some(cache) = unsafe { super::lanes::take(self.id) } { return self.guard_stack(cache); } \
+                 if ![THREAD_ID_UNOWNED, THREAD_ID.with(|id| *id)].contains(&self.owner.load(Ordering::Relaxed)) { \
+                 return self.guard_stack(Box::new((self.create)())); } }",
+            ),
+            Start(
+                REGEX_POOL,
+                "fn put_value(&self, value: Box<T>)",
+                "if super::lanes::applies::<T>() { return super::lanes::keep(self.id, value); }",
+            ),
+        ],
+    },
     Adjustment {
         package: "same-file",
         versions: &["1."],
+        otherwise: None,
         changes: &[Unix],
     },
     Adjustment {
         package: "tempfile",
         versions: &["3."],
+        otherwise: None,
         changes: &[
             Unix,
             Feature("random"),
@@ -134,11 +150,13 @@ pub const TABLE: &[Adjustment] = &[
     Adjustment {
         package: "walkdir",
         versions: &["2."],
+        otherwise: None,
         changes: &[Unix],
     },
     Adjustment {
         package: "walkdir",
         versions: &["3."],
+        otherwise: None,
         changes: &[Insert(
             "src/os/common.rs",
             "unix => self.self_metadata()",

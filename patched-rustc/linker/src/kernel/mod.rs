@@ -10,6 +10,7 @@ mod items;
 mod natural;
 mod panics;
 pub mod rejoin;
+mod thread_bound;
 
 pub use entry::add_entries;
 use gpustd_image::Parameter;
@@ -86,6 +87,7 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
         kernels.push(kernel);
     }
     let bodies: Vec<Value> = kernels.iter().map(|kernel| kernel.body).collect();
+    thread_bound::run(module, &bodies);
     let machine = Machine::gpu();
     inline::run(module, &machine, &bodies);
     items::place_notes(module)?;

@@ -39,7 +39,7 @@ impl Block {
     }
 
     /// Makes an empty block just before this one, and sends this one's predecessors there.
-    pub(super) fn insert_before(self) -> Self {
+    pub fn insert_before(self) -> Self {
         let old = self.as_value();
         let new = Self(unsafe { LLVMInsertBasicBlockInContext(old.context(), self.0, UNNAMED) });
         old.users()

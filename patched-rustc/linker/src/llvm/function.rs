@@ -132,6 +132,10 @@ impl Value {
         self.attribute(FUNCTION, name).is_some()
     }
 
+    pub fn remove(self, name: &str) {
+        self.detach(FUNCTION, name);
+    }
+
     pub fn add(self, name: &str) {
         self.attach(FUNCTION, unsafe {
             LLVMCreateEnumAttribute(self.context(), kind(name), 0)

@@ -155,7 +155,7 @@ impl<'a, 'c> Rewriter<'a, 'c> {
         }
     }
 
-    /// A frame or a `USE_CONTEXT` comes before the calls that depend on it in the order of the blocks.
+    /// What sets the hidden arguments comes before the calls that depend on it, in the order of the blocks.
     fn rewrite(&mut self, instructions: Vec<Value>, returns: Option<(Convention, Type)>) {
         let never = self.context.int(32).zero();
         let (mut last_flag, mut own_flag) = (never, never);
@@ -196,6 +196,10 @@ impl<'a, 'c> Rewriter<'a, 'c> {
                         self.builder.offset(self.hidden[0], STACK_OFFSET.into()),
                         self.hidden[1],
                     )
+                }
+                symbols::USE_STACK => {
+                    self.hidden[1] = instruction.operand(0);
+                    never
                 }
                 symbols::SET_UNWOUND => {
                     own_flag = self.builder.resize(instruction.operand(0), never.ty());

@@ -8,20 +8,21 @@ use std::collections::HashMap;
 use gpustd_hostcall_protocol::abi::{MAX_STACK_BYTES, RED_ZONE_BYTES};
 
 use super::frame_layout::{self, Slot};
-use super::{align_up, memory, placeholder};
-use crate::llvm::{Module, Opcode, Predicate, Value};
+use super::prologue::{self, WhenFull};
+use super::{align_up, memory};
+use crate::llvm::{Block, Module, Opcode, Value};
 use crate::{Error, analysis, symbols};
 
 /// The alignment of every frame.
 const FRAME_ALIGN: u64 = 16;
 
 pub fn run(module: &Module<'_>) -> Result<(), Error> {
-    let overflow = symbols::runtime(module, symbols::STACK_OVERFLOW)?;
+    let when_full = WhenFull::of(module)?;
     let mut frames: HashMap<Value, u64> = HashMap::new();
     for function in module.definitions() {
         let slots = shared_slots(module, function);
         if !slots.is_empty() {
-            frames.insert(function, place(module, function, &slots, overflow));
+            frames.insert(function, place(module, function, &slots, when_full));
         }
     }
     let mut depths: HashMap<Value, u64> = HashMap::new();
@@ -111,8 +112,8 @@ fn is_private(address: Value) -> bool {
 }
 
 /// Returns the size of the frame.
-fn place(module: &Module<'_>, function: Value, slots: &[Slot], overflow: Value) -> u64 {
-    let (context, builder) = (module.context, module.builder());
+fn place(module: &Module<'_>, function: Value, slots: &[Slot], when_full: WhenFull) -> u64 {
+    let builder = module.builder();
     let (offsets, extent) = frame_layout::assign(function, slots);
     let align = slots
         .iter()
@@ -124,14 +125,8 @@ fn place(module: &Module<'_>, function: Value, slots: &[Slot], overflow: Value) 
         .min(MAX_STACK_BYTES + 16)
         .next_multiple_of(FRAME_ALIGN);
 
-    let body = builder.prologue(function);
-    let mut frame = placeholder(
-        module,
-        &builder,
-        symbols::FRAME,
-        context.pointer(),
-        &[context.int(32).constant(bytes as i64)],
-    );
+    let body: Block = builder.prologue(function);
+    let mut frame: Value = prologue::take(module, &builder, body, bytes, when_full);
     if align > FRAME_ALIGN {
         frame = align_up(module, &builder, frame, align);
     }
@@ -146,21 +141,7 @@ fn place(module: &Module<'_>, function: Value, slots: &[Slot], overflow: Value) 
         }
         slot.local.replace(builder.offset(frame, offset as i64));
     }
-    if symbols::is_runtime(function) {
-        builder.jump(body);
-    } else {
-        let (left, full) = (
-            placeholder(module, &builder, symbols::STACK_LEFT, context.int(32), &[]),
-            function.append_block(),
-        );
-        builder.branch_rarely(
-            builder.compare(Predicate::LLVMIntSLT, left, left.ty().zero()),
-            full,
-            body,
-        );
-        builder.at_end(full).call(overflow, &[]);
-        builder.unreachable();
-    }
+    builder.jump(body);
     bytes
 }
 
@@ -195,6 +176,8 @@ mod tests {
     fn lowered(code: &str) -> String {
         let source = format!(
             "define void @__gpustd_stack_overflow() {{ ret void }}
+             define {{ ptr, i32 }} @__gpustd_grow_stack(i32, i32) {{ unreachable }}
+             declare void @__gpustd_enter_pool()
              declare void @sink(ptr captures(none))
              define void @f(i64 %i) {{ {code} ret void }}"
         );
@@ -219,6 +202,14 @@ mod tests {
             );
             assert!(moved.contains("@__gpustd_stack_overflow"));
         }
+    }
+
+    #[test]
+    fn a_full_stack_grows_only_in_a_program_with_a_pool_of_lanes() {
+        let plain = "%a = alloca i32 call void @sink(ptr %a)";
+        assert!(!lowered(plain).contains("@__gpustd_grow_stack"));
+        let pooled = lowered(&format!("{plain} call void @__gpustd_enter_pool()"));
+        assert!(pooled.contains("@__gpustd_grow_stack(i32 %") && !pooled.contains("overflow"));
     }
 
     #[test]

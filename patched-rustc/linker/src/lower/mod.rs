@@ -9,6 +9,7 @@ pub mod libcalls;
 pub mod memory;
 pub mod names;
 pub mod program;
+mod prologue;
 pub mod quad_floats;
 mod segments;
 pub mod statics;

@@ -7,6 +7,7 @@ mod driver;
 mod machine_code;
 mod package;
 mod ranks;
+mod rayon;
 mod setup;
 mod suites;
 mod support;

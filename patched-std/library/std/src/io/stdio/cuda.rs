@@ -62,7 +62,7 @@ impl Drop for StdoutLock<'_> {
         }
         let mut lines = self.inner.borrow_mut();
         let buffered = lines.as_buf_writer();
-        if !buffered.buffer().is_empty() && gpustd_libc::thread::lane().is_some() {
+        if !buffered.buffer().is_empty() && gpustd_libc::kernel::lane().is_some() {
             // A kernel has no end of `main` at which to flush. On an error the text stays
             // buffered, and the next write reports it.
             let _ = buffered.flush_buf();

@@ -3,8 +3,7 @@
 //! The first few are shown at once. A later lane holds its message back while it unwinds. If the panic
 //! is caught, or is the one that fails the launch, the message is shown then. Otherwise it is counted.
 
-use gpustd_libc::kernel::on_failure;
-use gpustd_libc::thread::lane;
+use gpustd_libc::kernel::{lane, on_failure, pool};
 
 use crate::cell::Cell;
 use crate::io::{self, Write};
@@ -74,7 +73,10 @@ pub(super) fn hide() {
 
 /// Runs as `catch_unwind` catches a panic.
 pub fn note_catch() {
-    if IS_IN_CROWD.replace(false) {
+    let is_in_crowd = IS_IN_CROWD.replace(false);
+    if pool::take_forwarded_panic() {
+        hide();
+    } else if is_in_crowd {
         CROWD.fetch_sub(1, Relaxed);
         release();
     }

@@ -1,8 +1,7 @@
 //! What the platform does about a panic, short of unwinding.
 
-use gpustd_libc::kernel::current_item;
-use gpustd_libc::protocol::abi::LaunchStatus;
-use gpustd_libc::thread::{Lane, lane};
+use gpustd_libc::kernel::{current_item, lane};
+use gpustd_libc::protocol::abi::{Lane, LaunchStatus};
 
 use super::panic_crowd;
 use crate::any::Any;

@@ -3,7 +3,7 @@
 use crate::sys::thread_local::destructors;
 
 pub fn enable() {
-    gpustd_libc::thread::at_exit(|| {
+    gpustd_libc::kernel::at_exit(|| {
         // SAFETY: the thread is ending, so nothing refers to its thread-locals.
         unsafe { destructors::run() };
         crate::rt::thread_cleanup();

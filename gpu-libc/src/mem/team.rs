@@ -1,39 +1,14 @@
 //! A thread is lane 0 of a warp. The other 31 lanes wait here to help it copy and fill.
 
-use crate::mem::Task;
+use super::task::Task;
+use crate::context;
 use crate::primitive;
-
-/// The lanes that share a task.
-#[derive(Clone, Copy)]
-pub struct Team {
-    pub rank: usize,
-    pub size: usize,
-    /// Whether the members are one warp, which can wait for each other and so move overlapping ranges.
-    pub is_warp: bool,
-}
-
-impl Team {
-    pub const ALONE: Self = Self {
-        rank: 0,
-        size: 1,
-        is_warp: false,
-    };
-
-    /// Orders each member's earlier accesses before the others' later ones.
-    #[inline(always)]
-    pub fn sync(self) {
-        if self.is_warp {
-            // SAFETY: all lanes of the warp run the same task.
-            unsafe { primitive::warp_barrier() };
-        }
-    }
-}
 
 /// Whether the running thread has helpers.
 #[inline]
 pub fn is_present() -> bool {
     // SAFETY: the context is this thread's.
-    unsafe { (*primitive::context()).has_team }
+    unsafe { (*context::current()).has_team }
 }
 
 /// Runs `task` on the whole warp.

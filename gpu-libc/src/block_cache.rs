@@ -3,7 +3,7 @@
 use core::mem::MaybeUninit;
 use core::ptr;
 
-use super::class::Class;
+use crate::size_class::Class;
 
 const CLASSES: usize = 64;
 

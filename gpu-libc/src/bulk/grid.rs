@@ -2,8 +2,8 @@
 
 use core::ptr;
 
-use super::Task;
-use crate::kernel::{Job, MAX_SHARES, Slot};
+use crate::kernel::{Job, MAX_SHARES, Slot, Width, par_lanes};
+use crate::mem::Task;
 use crate::protocol::abi::COPY_KERNEL_NUMBER;
 
 /// One warp moves this much in several times the length of a launch.
@@ -61,7 +61,8 @@ pub unsafe fn run(destination: usize, source: usize, length: usize) -> bool {
     );
     // SAFETY: the caller's promise; the task outlives the job.
     unsafe {
-        let Some(mut job) = Job::start(COPY_KERNEL_NUMBER, work, shares) else {
+        let Some(mut job) = Job::start(COPY_KERNEL_NUMBER, work, shares, Width::Lanes(par_lanes()))
+        else {
             return false;
         };
         while let Some(share) = job.claim() {

@@ -1,6 +1,7 @@
 //! Size classes: steps of 16 bytes up to 256, then eight steps for each doubling.
 
-use super::pages::PAGE_BYTES;
+/// The unit in which the heap hands out slabs and large blocks.
+pub const PAGE_BYTES: usize = 64 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Class(pub u32);
