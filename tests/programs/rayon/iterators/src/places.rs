@@ -34,12 +34,20 @@ pub fn stated_pool() {
 }
 
 /// A lane of `par` has no room for a tree of its own, so it hands its work to the pool's threads.
+/// The caller of `par` may take items too. It is a thread, so its own work may have lanes.
 pub fn inside_par() {
-    let used = gpustd::par::map(0..8, |_| threads_used());
-    assert!(
-        used.iter()
-            .all(|&used| used <= rayon::current_num_threads())
-    );
+    let (caller, has_lane_begun) = (thread::current().id(), AtomicBool::new(false));
+    gpustd::par::for_each(0..8, |_| {
+        if thread::current().id() == caller {
+            while cfg!(target_os = "cuda") && !has_lane_begun.load(SeqCst) {
+                thread::yield_now();
+            }
+            assert!(threads_used() > 0);
+        } else {
+            has_lane_begun.store(true, SeqCst);
+            assert!(threads_used() <= rayon::current_num_threads());
+        }
+    });
 }
 
 /// No two items that run at once have the same index.
