@@ -21,7 +21,9 @@ fn redirect_stdout() -> (PipeReader, File) {
 fn main() {
     let (reader, real) = redirect_stdout();
     let mut counter = Command::new("sh");
-    counter.args(["-c", "sleep 0.5; kill $PPID; sleep 0.8; wc -c"]);
+    // Not `$PPID`, which names init if this program has died before the shell starts.
+    counter.args(["-c", "sleep 0.5; kill \"$0\"; sleep 0.8; wc -c"]);
+    counter.arg(std::process::id().to_string());
     counter.stdin(reader).stdout(real).spawn().unwrap();
     // The last line does not fit in the pipe.
     let line: String = "x".repeat(29_999) + "\n";
