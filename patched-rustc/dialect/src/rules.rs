@@ -164,9 +164,6 @@ fn compute_in_32_bits(old: &Instruction<'_>, function: &mut Function<'_>) -> Opt
 /// ptxas merges a minimum or maximum with the next, and then loses a negated operand or a NaN. It also
 /// takes a magnitude to be positive, which that of the least integer is not. It finds these operations
 /// in comparisons and selections too. So each result is mixed with a zero that ptxas cannot see.
-///
-/// If only the low half of an `f64` result is read, ptxas can also turn the comparison into another. So
-/// there the zero is made from the high half, which keeps that in use.
 fn hide_extremes(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
     let Type { class, bits } = old.ty()?;
     // ptxas has nothing to merge 64-bit integers into.
@@ -180,10 +177,19 @@ fn hide_extremes(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<V
         }
         _ => false,
     };
-    let result = old.operands[0];
-    if !is_extreme || Function::is_hidden(result) {
+    if !is_extreme || Function::is_hidden(old.operands[0]) {
         return None;
     }
+    hide_result(old, function)
+}
+
+/// The instruction, with its result mixed with a zero that ptxas cannot see.
+///
+/// If only the low half of an `f64` extreme is read, ptxas can turn its comparison into another. So
+/// there the zero is made from the high half, which keeps that in use.
+fn hide_result(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let Type { class, bits } = old.ty()?;
+    let result: &str = old.operands[0];
     let (hidden, mut zero) = (function.hidden(bits), function.temporary(bits));
     let mut lines: Vec<String> = vec![
         old.with(&[&[hidden.as_str()], &old.operands[1..]].concat()),
@@ -272,10 +278,5 @@ fn hide_shift(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<
     if !is_shift || Function::is_hidden(result) || !function.is_risky_shift(result) {
         return None;
     }
-    let (hidden, zero) = (function.hidden(64), function.temporary(64));
-    Some(vec![
-        old.with(&[&[hidden.as_str()], &old.operands[1..]].concat()),
-        format!("ld.const.b64 {zero}, [{ZERO}]"),
-        format!("xor.b64 {result}, {hidden}, {zero}"),
-    ])
+    hide_result(old, function)
 }
