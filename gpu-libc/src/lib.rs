@@ -4,14 +4,15 @@
 //! functions of `primitive`, so the same code serves a GPU and the cpu device. It is not a public
 //! interface: only std and the `gpustd` crate of the same installation call it.
 //!
-//! A module imports only those before it in this order: `primitive`; `boot` and `context`; waiting and
-//! `mem`; `heap`; `hostcall`; `thread`; `kernel`; `bulk` and `start`.
+//! A module imports only those before it in this order: `primitive`; `boot` and `context`; waiting,
+//! `mem` and `merge`; `heap`; `hostcall`; `thread`; `kernel`; `bulk` and `start`.
 //!
 //! The linker treats this crate specially. Its functions are not checked for stack overflow, and a
 //! panic in one aborts. Symbols named `__gpustd_*` are called by code that the linker generates.
 #![no_std]
 // The `mem*` loops must not be recognised and turned into calls to themselves.
 #![no_builtins]
+#![cfg_attr(target_os = "cuda", feature(abi_gpu_kernel))]
 
 #[cfg(not(target_os = "cuda"))]
 extern crate std;
@@ -30,6 +31,7 @@ pub mod heap;
 pub mod hostcall;
 pub mod kernel;
 mod mem;
+pub mod merge;
 pub mod output;
 pub mod overlap;
 mod primitive;

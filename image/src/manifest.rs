@@ -16,6 +16,13 @@ pub struct Manifest {
     pub cpu: Option<CpuCode>,
 }
 
+impl Manifest {
+    /// Whether the program has a kernel of its own. Only such a one can panic, or need a stack.
+    pub fn has_own_kernels(&self) -> bool {
+        self.kernels.iter().any(|kernel| !kernel.is_runtime())
+    }
+}
+
 /// A piece of PTX that is assembled by itself.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Part {
@@ -40,6 +47,13 @@ pub struct Kernel {
     pub signature: Option<String>,
     /// Whether its lanes claim stacks.
     pub needs_context: bool,
+}
+
+impl Kernel {
+    /// Whether it is one of those with which the runtime does std's bulk operations.
+    pub fn is_runtime(&self) -> bool {
+        self.name.starts_with("gpustd_libc::bulk::") && !self.needs_context
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

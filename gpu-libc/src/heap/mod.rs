@@ -13,8 +13,8 @@ pub(crate) mod spare;
 use core::alloc::Layout;
 use core::ptr;
 
-pub(crate) use shared::initialise;
-use shared::{heap, padded};
+use shared::padded;
+pub(crate) use shared::{heap, initialise};
 
 use crate::block_cache::Cache;
 use crate::boot::boot;
@@ -48,8 +48,7 @@ pub fn alloc(layout: Layout) -> *mut u8 {
 
 #[inline(never)]
 fn alloc_shared(size: usize, align: usize) -> *mut u8 {
-    // SAFETY: the context is this thread's.
-    unsafe { (*context::current()).bytes_taken = bytes_taken().wrapping_add(size) };
+    count_taken(size);
     let mut flushed = false;
     loop {
         let block: *mut u8 = match context::is_pool_lane() {
@@ -102,6 +101,12 @@ pub fn free_bytes() -> usize {
 pub fn bytes_taken() -> usize {
     // SAFETY: the context is this thread's.
     unsafe { (*context::current()).bytes_taken }
+}
+
+#[inline]
+pub(crate) fn count_taken(bytes: usize) {
+    // SAFETY: the context is this thread's.
+    unsafe { (*context::current()).bytes_taken = bytes_taken().wrapping_add(bytes) };
 }
 
 /// A thread is slow to reach the slabs, so it takes several small blocks when it gets there.

@@ -159,6 +159,20 @@ impl Slot {
         split(self.left.0.load(order))
     }
 
+    /// Whether a job could start, as far as a look can tell.
+    #[inline]
+    pub(crate) fn is_any_free() -> bool {
+        SLOTS.iter().any(|slot| {
+            let state: u32 = slot.state.load(Relaxed);
+            state & OWNED == 0 && !slot.is_draining(state)
+        })
+    }
+
+    #[inline]
+    fn is_draining(&self, state: u32) -> bool {
+        state & DRAINING != 0 && self.left(Relaxed).0 != self.lanes.load(Relaxed)
+    }
+
     /// The tag for a new job, if the slot is free.
     #[inline]
     pub(super) fn try_own(&self) -> Option<u32> {
@@ -166,7 +180,7 @@ impl Slot {
         if state & OWNED != 0 {
             return None;
         }
-        if state & DRAINING != 0 && self.left(Relaxed).0 != self.lanes.load(Relaxed) {
+        if self.is_draining(state) {
             self.state.store(state, Release);
             return None;
         }

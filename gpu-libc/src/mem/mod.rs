@@ -42,6 +42,15 @@ unsafe extern "C" fn __gpustd_memset_alone(
 /// `memcmp` and `bcmp`.
 #[unsafe(no_mangle)]
 unsafe extern "C" fn __gpustd_memcmp(left: *const u8, right: *const u8, length: usize) -> i32 {
+    // SAFETY: the contract of `memcmp`.
+    unsafe { compare(left, right, length) }
+}
+
+/// # Safety
+///
+/// As `memcmp`.
+#[inline(always)]
+pub unsafe fn compare(left: *const u8, right: *const u8, length: usize) -> i32 {
     let mut done: usize = 0;
     while done < length {
         let step = (length - done).min(8);

@@ -56,13 +56,14 @@ impl Program {
             .iter()
             .map(|kernel| library.entry(&kernel.symbol))
             .collect::<Result<_, _>>()?;
-        let replay = (!kernels.is_empty())
+        let has_own_kernels: bool = image.manifest.has_own_kernels();
+        let replay = has_own_kernels
             .then(|| library.entry(abi::REPLAY_KERNEL))
             .transpose()?;
         let capacity = Capacity {
             memory: MEMORY_BYTES,
             threads: THREADS,
-            resident_lanes: if kernels.is_empty() { 0 } else { 1 << 16 },
+            resident_lanes: if has_own_kernels { 1 << 16 } else { 0 },
             call_stack_bytes: CALL_STACK_BYTES,
             parallelism: thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
             par_lanes: grid::runners() as u32 * 256,

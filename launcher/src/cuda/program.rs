@@ -108,7 +108,8 @@ impl Program {
             .iter()
             .map(|kernel| module.function(&kernel.symbol))
             .collect::<Result<_, _>>()?;
-        let replay = (!kernels.is_empty())
+        let has_own_kernels: bool = image.manifest.has_own_kernels();
+        let replay = has_own_kernels
             .then(|| module.function(abi::REPLAY_KERNEL))
             .transpose()?;
         let mut lanes_per_unit: u32 = 0;
@@ -124,10 +125,10 @@ impl Program {
             memory: context.free_memory()?,
             // Some room stays for kernels, however many threads there are.
             threads: slots - slots / 32,
-            resident_lanes: if kernels.is_empty() {
-                0
-            } else {
+            resident_lanes: if has_own_kernels {
                 (units * lanes_per_unit).max(32)
+            } else {
+                0
             },
             call_stack_bytes: CALL_STACK_BYTES + module.excess,
             parallelism: units,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::llvm::{Module, Opcode, Value};
+use crate::llvm::{Block, Module, Opcode, Value};
 use crate::symbols;
 
 /// The calls to the function of this name, if it exists.
@@ -83,4 +83,27 @@ pub fn needing_context(module: &Module<'_>) -> HashSet<Value> {
     spread_to_callers(placeholders.chain(indirect_calls(module)).collect(), |_| {
         true
     })
+}
+
+/// The blocks that are not bound for a panic.
+pub fn returning_blocks(function: Value) -> HashSet<Block> {
+    let blocks = function.blocks();
+    let mut returning: HashSet<Block> = blocks.iter().copied().collect();
+    loop {
+        let before = returning.len();
+        for &block in blocks.iter().rev() {
+            let end = block.terminator();
+            if !end.is(Opcode::LLVMRet)
+                && !end
+                    .successors()
+                    .iter()
+                    .any(|successor| returning.contains(successor))
+            {
+                returning.remove(&block);
+            }
+        }
+        if returning.len() == before {
+            return returning;
+        }
+    }
 }

@@ -68,6 +68,10 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), 
         })
         .collect();
     roots::keep(module, |global| {
+        may_be_called(global) || exported.contains(&global) || kernel::bulk::is_hook(global)
+    });
+    kernel::bulk::prepare(module);
+    roots::keep(module, |global| {
         may_be_called(global) || exported.contains(&global)
     });
     lower::wrappers::run(module);
@@ -77,8 +81,9 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), 
     lower::libcalls::run(module)?;
     lower::memory::run(module)?;
     lower::traps::run(module)?;
+    let has_own_kernels: bool = kernels.iter().any(|kernel| !kernel.record.is_runtime());
     let is_needed = |global: Value| {
-        is_entry(global) && (!kernels.is_empty() || !kernel::is_support(&global.name()))
+        is_entry(global) && (has_own_kernels || !kernel::is_support(&global.name()))
     };
     roots::keep(module, is_needed);
     lower::unwind::prune(module);

@@ -55,7 +55,7 @@ pub fn describe(
         let size = Size(code.cubin.len() as u64);
         print(&format!("//\n// {size} of machine code for {code}\n"))?;
     }
-    if !image.manifest.kernels.is_empty()
+    if image.manifest.has_own_kernels()
         || !image.machine_code.is_empty()
         || code != CodeChoice::Auto
     {
@@ -86,11 +86,12 @@ fn describe_on_gpu(
         _ if code != CodeChoice::Auto => return Err(Error::CodeOnCpu(code).to_string()),
         _ => ("unknown without a GPU".to_owned(), Vec::new()),
     };
-    if image.manifest.kernels.is_empty() {
+    if !image.manifest.has_own_kernels() {
         return Ok(());
     }
     print(&format!("//\n// Registers by kernel, {heading}:\n"))?;
-    for (index, kernel) in image.manifest.kernels.iter().enumerate() {
+    let kernels = image.manifest.kernels.iter().enumerate();
+    for (index, kernel) in kernels.filter(|(_, kernel)| !kernel.is_runtime()) {
         let count = registers.get(index).map_or("?".to_owned(), u32::to_string);
         print(&format!(
             "// {count:>12}  {} ({})\n",

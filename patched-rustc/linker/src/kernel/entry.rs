@@ -28,6 +28,14 @@ pub fn add_entries(module: &Module<'_>, kernels: &mut [Kernel]) -> Result<(), Er
         let body = without_context(body)?;
         call_plainly(module, declare(module, entry, body, &[]), body);
     }
+    let (bulk, kernels): (Vec<&mut Kernel>, Vec<&mut Kernel>) = kernels
+        .iter_mut()
+        .partition(|kernel| kernel.record.is_runtime());
+    for kernel in bulk {
+        let body = without_context(&kernel.body.name())?;
+        let entry = declare(module, &kernel.record.symbol, body, &[]);
+        call_plainly(module, entry, body);
+    }
     if kernels.is_empty() {
         return Ok(());
     }

@@ -1,9 +1,10 @@
 //! Inlines and optimises kernels as nvcc would. The rest of a program is inlined sparingly, to keep
 //! its assembly time down.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
-use crate::llvm::{Block, Machine, Module, Opcode, Value};
+use super::bulk;
+use crate::llvm::{Machine, Module, Opcode, Value};
 use crate::{analysis, symbols};
 
 /// A kernel is one part, and ptxas takes about a second for this many instructions.
@@ -39,6 +40,7 @@ pub fn run(module: &Module<'_>, machine: &Machine, bodies: &[Value]) {
     let mut open: Vec<Value> = bodies.to_vec();
     for _ in 0..ROUNDS {
         open.retain(|&body| {
+            bulk::close(module, body);
             module.run(SIMPLIFY, Some(machine), Some(body));
             mark_calls(module, body, &mut callees)
         });
@@ -88,7 +90,7 @@ fn local_bytes(module: &Module<'_>, function: Value) -> u64 {
 
 /// Chooses the calls to inline in this round, the smallest first. Returns whether there are any.
 fn mark_calls(module: &Module<'_>, body: Value, callees: &mut HashMap<Value, Callee>) -> bool {
-    let returning = returning_blocks(body);
+    let returning = analysis::returning_blocks(body);
     let mut candidates: Vec<(usize, u64, Value)> = Vec::new();
     for call in analysis::calls_in(body) {
         let Some(callee) = analysis::defined_callee(call) else {
@@ -127,29 +129,6 @@ fn mark_calls(module: &Module<'_>, body: Value, callees: &mut HashMap<Value, Cal
         .iter()
         .for_each(|(.., call)| call.add("alwaysinline"));
     !candidates.is_empty()
-}
-
-/// The blocks that are not bound for a panic.
-fn returning_blocks(function: Value) -> HashSet<Block> {
-    let blocks = function.blocks();
-    let mut returning: HashSet<Block> = blocks.iter().copied().collect();
-    loop {
-        let before = returning.len();
-        for &block in blocks.iter().rev() {
-            let end = block.terminator();
-            if !end.is(Opcode::LLVMRet)
-                && !end
-                    .successors()
-                    .iter()
-                    .any(|successor| returning.contains(successor))
-            {
-                returning.remove(&block);
-            }
-        }
-        if returning.len() == before {
-            return returning;
-        }
-    }
 }
 
 #[cfg(test)]

@@ -1,6 +1,7 @@
 //! Kernels. Each `extern "gpu-kernel"` function becomes a body, optimised by itself, inside an
 //! entry that gives it a context only if it needs one.
 
+pub mod bulk;
 mod checks;
 mod computing;
 mod defer;
@@ -90,6 +91,7 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
     thread_bound::run(module, &bodies);
     let machine = Machine::gpu();
     inline::run(module, &machine, &bodies);
+    bulk::spare_computing_kernels(module, &bodies);
     items::place_notes(module)?;
     for &body in &bodies {
         inline::optimise(module, &machine, body);
