@@ -13,6 +13,7 @@ use crate::{Error, analysis, primitives, symbols};
 pub fn compile(module: &Module<'_>) -> Result<Vec<u8>, String> {
     let machine = Machine::host();
     machine.adopt(module);
+    module.make_shareable();
     for global in module.globals() {
         // A host thread runs one block at a time, so its thread-locals are that block's shared memory.
         if global.section() == symbols::SHARED_SECTION {

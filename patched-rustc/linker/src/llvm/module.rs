@@ -159,6 +159,24 @@ impl<'c> Module<'c> {
         unsafe { llvm_sys::debuginfo::LLVMStripModuleDebugInfo(self.raw) };
     }
 
+    /// Takes back rustc's note that the code is for an executable, so that it can go in a shared object.
+    pub fn make_shareable(&self) {
+        const FLAGS: &CStr = c"llvm.module.flags";
+        unsafe {
+            let count = LLVMGetNamedMetadataNumOperands(self.raw, FLAGS.as_ptr());
+            let mut flags: Vec<LLVMValueRef> = vec![null_mut(); count as usize];
+            LLVMGetNamedMetadataOperands(self.raw, FLAGS.as_ptr(), flags.as_mut_ptr());
+            for flag in flags {
+                let mut length: u32 = 0;
+                let name = LLVMGetMDString(LLVMGetOperand(flag, 1), &mut length);
+                if bytes(name, length as usize) == b"PIE Level" {
+                    let none = LLVMValueAsMetadata(self.context.int(32).zero().0);
+                    LLVMReplaceMDNodeOperandWith(flag, 2, none);
+                }
+            }
+        }
+    }
+
     /// Whether the module has `global_asm!`.
     pub fn has_assembly(&self) -> bool {
         let mut length: usize = 0;
