@@ -2,6 +2,7 @@
 
 use core::ptr;
 use core::sync::atomic::Ordering::Acquire;
+use core::time::Duration;
 
 use super::lane::__gpustd_replay_panic;
 use super::status::Status;
@@ -42,16 +43,17 @@ pub unsafe fn take_panic(status: &Status) -> *mut u8 {
     }
 }
 
-/// Runs a grid to its end. If none of it can start, fails with `EAGAIN` on a lane, and with
-/// [`overlap::MISSING`] on a device that runs one grid at a time.
+/// Runs a grid to its end. If none of it can start, fails with `EAGAIN` on a lane or after `patience`,
+/// and with [`overlap::MISSING`] on a device that runs one grid at a time.
 ///
 /// # Safety
 ///
 /// The kernel takes one pointer, does nothing if that is null, and may be run with `launch.argument`
 /// on every lane. `launch.status` is a reset [`Status`].
-pub unsafe fn launch_and_wait(launch: &Launch) -> Result<(), Errno> {
-    let (patience, refusal) = match role() {
-        Role::Lane => (LANE_PATIENCE, Errno::EAGAIN),
+pub unsafe fn launch_and_wait(launch: &Launch, patience: Option<Duration>) -> Result<(), Errno> {
+    let (patience, refusal) = match (role(), patience) {
+        (_, Some(patience)) => (patience.as_nanos() as u64, Errno::EAGAIN),
+        (Role::Lane, _) => (LANE_PATIENCE, Errno::EAGAIN),
         _ if overlap::is_seen() => (0, Errno::EAGAIN),
         _ => (overlap::PATIENCE, overlap::MISSING),
     };

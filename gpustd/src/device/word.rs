@@ -4,6 +4,9 @@ pub(super) mod sealed {
     pub trait Bits {
         fn into_bits(self) -> u64;
         fn from_bits(bits: u64) -> Self;
+        /// A whole number of the same width and in the same order, which for floats is `total_cmp`'s.
+        fn rank(self) -> u64;
+        fn from_rank(rank: u64) -> Self;
     }
 }
 
@@ -11,8 +14,9 @@ pub(super) mod sealed {
 /// shuffles and shared memory safely.
 pub trait Word: Copy + sealed::Bits + 'static {}
 
+/// `flips` gives the bits that turn a number into its rank, from a word full of its sign, and the sign's bit.
 macro_rules! words {
-    ($($type:ty => $bits:ty),*) => {$(
+    ($flips:expr; $($type:ty => $bits:ty),*) => {$(
         impl Word for $type {}
 
         impl sealed::Bits for $type {
@@ -25,9 +29,33 @@ macro_rules! words {
             fn from_bits(bits: u64) -> Self {
                 Self::from_ne_bytes((bits as $bits).to_ne_bytes())
             }
+
+            #[inline(always)]
+            fn rank(self) -> u64 {
+                let (bits, top) = (self.into_bits() as $bits, <$bits>::BITS - 1);
+                (bits ^ $flips((bits >> top).wrapping_neg(), (1 as $bits) << top)) as u64
+            }
+
+            #[inline(always)]
+            fn from_rank(rank: u64) -> Self {
+                let (rank, top) = (rank as $bits, <$bits>::BITS - 1);
+                let bits: $bits = rank ^ $flips((!rank >> top).wrapping_neg(), (1 as $bits) << top);
+                Self::from_ne_bytes(bits.to_ne_bytes())
+            }
         }
     )*};
 }
 
-words!(u8 => u8, u16 => u16, u32 => u32, u64 => u64, usize => usize, f32 => u32);
-words!(i8 => u8, i16 => u16, i32 => u32, i64 => u64, isize => usize, f64 => u64);
+#[inline(always)]
+fn no_bits<T: Default>(_signs: T, _sign: T) -> T {
+    T::default()
+}
+
+#[inline(always)]
+fn the_sign<T>(_signs: T, sign: T) -> T {
+    sign
+}
+
+words!(no_bits; u8 => u8, u16 => u16, u32 => u32, u64 => u64, usize => usize);
+words!(the_sign; i8 => u8, i16 => u16, i32 => u32, i64 => u64, isize => usize);
+words!(core::ops::BitOr::bitor; f32 => u32, f64 => u64);

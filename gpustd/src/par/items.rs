@@ -17,7 +17,7 @@ pub trait Indexed: Sync {
     unsafe fn get(&self, index: usize) -> Self::Item;
 }
 
-/// Integer ranges, slices and [`chunks`].
+/// Integer ranges, slices, [`chunks`] and [`lines`].
 pub trait Items {
     /// What the closure receives.
     type Item;
@@ -302,6 +302,45 @@ impl<'a, T: Sync> Items for Chunks<'a, T> {
 
 impl<'a, T: Send> ItemsMut for ChunksMut<'a, T> {
     type Item = &'a mut [T];
+    type Indexed = Self;
+
+    #[inline]
+    fn into_indexed(self) -> Self {
+        self
+    }
+}
+
+/// See [`lines`].
+pub struct Lines<'a>(Vec<&'a str>);
+
+/// The lines of a text, as `str::lines` gives them. On a device, all lanes look for their ends.
+///
+/// ```
+/// use gpustd::par;
+///
+/// assert_eq!(par::map(par::lines("one\r\nthree\n"), str::len), [3, 5]);
+/// ```
+pub fn lines(text: &str) -> Lines<'_> {
+    Lines(text.lines().collect())
+}
+
+impl<'a> Indexed for Lines<'a> {
+    type Item = &'a str;
+
+    #[inline]
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    unsafe fn get(&self, index: usize) -> &'a str {
+        // SAFETY: the caller's promise.
+        unsafe { self.0.get_unchecked(index) }
+    }
+}
+
+impl<'a> Items for Lines<'a> {
+    type Item = &'a str;
     type Indexed = Self;
 
     #[inline]

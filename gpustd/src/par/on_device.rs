@@ -48,6 +48,18 @@ unsafe extern "gpu-kernel" fn lanes<F: Fn(usize) + Sync>(slot: *const Slot) {
     }
 }
 
+/// Whether the caller is a lane, whose neighbours fill the device.
+#[inline]
+pub fn is_nested() -> bool {
+    gpustd_libc::kernel::lane().is_some()
+}
+
+/// A number on which items that run at the same time mostly differ, in its low bits.
+#[inline(always)]
+pub fn spread(index: usize, _count: usize) -> usize {
+    index
+}
+
 /// Calls `body` once with each index below `count`.
 // Inlined into an outer call's item, its own items would be taken for that call's.
 #[inline(never)]

@@ -18,9 +18,20 @@ std::thread_local! {
 #[inline(always)]
 pub fn begin_item(_: usize) {}
 
+/// Whether the caller runs an item of another call.
+pub fn is_nested() -> bool {
+    INSIDE.get()
+}
+
+/// A number on which items that run at the same time mostly differ, in its low bits.
+#[inline]
+pub fn spread(index: usize, count: usize) -> usize {
+    index >> (count / 256).max(1).ilog2()
+}
+
 /// Calls `body` once with each index below `count`.
 pub fn run(count: usize, body: &(impl Fn(usize) + Sync)) {
-    let cores = if INSIDE.get() {
+    let cores = if is_nested() {
         1
     } else {
         thread::available_parallelism()

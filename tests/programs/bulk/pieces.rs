@@ -58,7 +58,11 @@ fn joins() {
     for count in [511, 512, 1024, 33_000] {
         let length = |n: usize| if n % 499 == 7 { 40_000 + n } else { n % 23 };
         let words: Vec<String> = (0..count)
-            .map(|n| char::from(b'a' + (n % 26) as u8).to_string().repeat(length(n)))
+            .map(|n| {
+                char::from(b'a' + (n % 26) as u8)
+                    .to_string()
+                    .repeat(length(n))
+            })
             .collect();
         let borrowed: Vec<&str> = words.iter().map(String::as_str).collect();
         for separator in ["", "\n", "a longer separator"] {

@@ -1,0 +1,21 @@
+//! Sorting numbers by their bytes, the lowest first.
+
+use crate::device::Word;
+
+/// Sorts numbers, several times faster than [`sort`](super::sort) does on a GPU. It needs memory for a
+/// second copy of them.
+///
+/// Floats come in the order of `total_cmp`: -0.0 before 0.0, and NaNs at the ends.
+///
+/// ```
+/// let mut readings = [2.5, -1.0, 0.0];
+/// gpustd::par::radix_sort(&mut readings);
+/// assert_eq!(readings, [-1.0, 0.0, 2.5]);
+/// ```
+pub fn radix_sort<T: Word + Send + Sync>(numbers: &mut [T]) {
+    #[cfg(target_os = "cuda")]
+    if super::radix_passes::sort(numbers) {
+        return;
+    }
+    super::sort::sort_by_key(numbers, |number| number.rank());
+}

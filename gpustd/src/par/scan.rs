@@ -1,0 +1,49 @@
+//! Running totals.
+
+use super::each::{for_each_mut, map};
+use super::items::chunks_mut;
+
+/// The items that one lane goes through. Few, so that the lanes of a warp share cache lines.
+const TILE: usize = 16;
+
+/// Replaces each item by its combination with all before it.
+///
+/// `combine` must be associative, but need not be commutative: its left argument always comes from
+/// earlier items. The grouping depends on the number of items alone, so sums of floats are the same on
+/// every device. If it panics, each item has some value that it was given or that `combine` returned.
+///
+/// ```
+/// let mut lengths = [3, 1, 4, 1];
+/// gpustd::par::scan(&mut lengths, |sum, length| sum + length);
+/// assert_eq!(lengths, [3, 4, 8, 9]);
+/// ```
+#[inline]
+pub fn scan<T: Send + Sync>(items: &mut [T], combine: impl Fn(&T, &T) -> T + Sync) {
+    scan_with(items, &combine);
+}
+
+fn scan_with<T: Send + Sync>(items: &mut [T], combine: &(impl Fn(&T, &T) -> T + Sync)) {
+    // Nothing follows the last tile, so it needs no total.
+    let Some((_, others)) = items.split_last() else {
+        return;
+    };
+    let mut totals: Vec<T> = map(others.as_chunks::<TILE>().0, move |tile| {
+        let rest = tile[2..].iter();
+        rest.fold(combine(&tile[0], &tile[1]), |sum, item| combine(&sum, item))
+    });
+    scan_with(&mut totals, combine);
+    let totals: &[T] = &totals;
+    for_each_mut(chunks_mut(items, TILE), move |number, tile| {
+        if let Some(before) = totals.get(number.wrapping_sub(1)) {
+            tile[0] = combine(before, &tile[0]);
+        }
+        let add_up = |tile: &mut [T]| {
+            (1..tile.len()).for_each(|index| tile[index] = combine(&tile[index - 1], &tile[index]))
+        };
+        // With a known length, all the loads can come first.
+        match tile.first_chunk_mut::<TILE>() {
+            Some(whole) => add_up(whole),
+            None => add_up(tile),
+        }
+    });
+}
