@@ -3,7 +3,8 @@
 use core::mem::offset_of;
 use core::panic::Location;
 use core::ptr;
-use core::sync::atomic::AtomicPtr;
+use core::sync::atomic::Ordering::Relaxed;
+use core::sync::atomic::{AtomicBool, AtomicPtr};
 
 use crate::block_cache::Cache;
 use crate::boot::{boot, on_cpu, program};
@@ -23,6 +24,9 @@ pub enum Role {
 
 /// No `par` call has this index.
 pub const NO_ITEM: usize = usize::MAX;
+
+/// Set before the main thread starts.
+pub static IS_PROFILED: AtomicBool = AtomicBool::new(false);
 
 /// Only its own thread writes a context, and through the raw pointer: calls nest freely.
 #[repr(C)]
@@ -71,6 +75,8 @@ pub struct Context {
     pub has_team: bool,
     /// Whether the latest allocation that went to the shared heap failed.
     pub out_of_memory: bool,
+    /// Whether its next parallel call is marked for a profile.
+    pub is_profiled: bool,
     pub name_bytes: u8,
     pub name: [u8; 64],
     pub own_cache: Cache,
@@ -134,6 +140,7 @@ impl Context {
             (*this).is_pool_lane = false;
             (*this).has_team = role != Role::Lane && !on_cpu();
             (*this).out_of_memory = false;
+            (*this).is_profiled = role != Role::Lane && IS_PROFILED.load(Relaxed);
             (*this).name_bytes = 0;
             Cache::create((*this).cache, role == Role::Lane);
             Self::mark_call_stack(this);

@@ -5,7 +5,7 @@
 //! interface: only std and the `gpustd` crate of the same installation call it.
 //!
 //! A module imports only those before it in this order: `primitive`; `boot` and `context`; waiting,
-//! `mem` and `merge`; `heap`; `hostcall`; `thread`; `kernel`; `bulk` and `start`.
+//! `mem` and `merge`; `heap`; `hostcall`; `profile`; `thread`; `kernel`; `bulk` and `start`.
 //!
 //! The linker treats this crate specially. Its functions are not checked for stack overflow, and a
 //! panic in one aborts. Symbols named `__gpustd_*` are called by code that the linker generates.
@@ -36,6 +36,7 @@ pub mod output;
 pub mod overlap;
 mod primitive;
 pub mod process;
+pub mod profile;
 mod ring;
 mod segments;
 mod size_class;

@@ -74,6 +74,21 @@ pub const WORKER_MAIN: u32 = 1;
 /// The workers of this grid stay when idle, because the device is short of grids.
 pub const WORKER_PERMANENT: u32 = 2;
 
+/// With [`WORKER_MAIN`]: the program's threads send `Op::Mark`.
+pub const WORKER_PROFILED: u32 = 4;
+
+/// A mark: its sender is the main thread.
+pub const MARK_MAIN: u64 = 1;
+
+/// A mark: a parallel call begins, whose name is the input.
+pub const MARK_BEGIN: u64 = 2;
+
+/// A mark: that call is made at this line of the file whose name is the input.
+pub const MARK_PLACE: u64 = 3;
+
+/// A mark: that call has ended.
+pub const MARK_END: u64 = 4;
+
 /// The bytes at the start of a heap of `bytes` that hold its tables and must start zeroed.
 pub const fn heap_table_bytes(bytes: u64) -> u64 {
     (bytes / 96 + (32 << 10)).next_multiple_of(64 << 10)

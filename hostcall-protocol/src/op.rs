@@ -64,6 +64,8 @@ operations! {
     /// `[ticket]`: gives the result and the output of a [detached](crate::Reply::detached) call, or
     /// [`RETRY`](crate::Reply::RETRY) until that has ended.
     Collect = 6,
+    /// `[MARK_* kind, line]`: a step in a thread's work, for a profile. See [`crate::abi::MARK_MAIN`].
+    Mark = 7,
 
     // Descriptors of any kind.
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 use std::sync::Arc;
 use std::sync::atomic::AtomicU64;
+use std::time::Instant;
 
 use gpustd_hostcall_protocol::abi::{LAUNCH_WAIT, Launch};
 use gpustd_hostcall_protocol::os::Record;
@@ -77,7 +78,7 @@ impl Calls {
         request.input.length.max(request.output.length) <= QUICK_BYTES
             && match op {
                 Op::Launch => request.args[0] & LAUNCH_WAIT == 0,
-                Op::StartWorkers => true,
+                Op::StartWorkers | Op::Mark => true,
                 Op::User => false,
                 _ => matches!(self.linux.pace(op, request.args), Pace::Quick),
             }
@@ -107,8 +108,16 @@ impl Calls {
         buffers: &mut (Vec<u8>, Vec<u8>),
     ) -> Result<usize, Errno> {
         let payload = self.payload(call).ok_or(Errno::EFAULT)?;
+        let timing = self
+            .device
+            .profile()
+            .map(|profile| (profile, Instant::now()));
         // SAFETY: the port is mapped, and the host's until the reply.
-        unsafe { self.serve_with(op, payload, request, buffers) }
+        let result = unsafe { self.serve_with(op, payload, request, buffers) };
+        if let Some((profile, start)) = timing {
+            profile.note(call.port.into(), op, request.args, &buffers.0, start);
+        }
+        result
     }
 
     /// # Safety
@@ -213,6 +222,7 @@ impl Calls {
             Op::StartWorkers | Op::Launch | Op::User => {
                 self.device.control(op, args, input, output)
             }
+            Op::Mark => Ok(0),
             _ => self.linux.serve(op, args, input, output),
         };
         self.trace(op, args, input, result);

@@ -6,6 +6,8 @@ use std::sync::atomic::AtomicU64;
 use gpustd_hostcall_protocol::abi::Extent;
 use gpustd_hostcall_protocol::{Errno, Fault, Op, Stream};
 
+use crate::profile::Profile;
+
 /// How a program ended.
 #[derive(Debug)]
 pub enum Ending {
@@ -29,6 +31,11 @@ pub trait Device: Send + Sync + 'static {
 
     /// Wakes a thread that sleeps on this reply word, on a device whose threads can sleep.
     fn wake(&self, _reply: &AtomicU64) {}
+
+    /// What records the calls, if the program is being profiled.
+    fn profile(&self) -> Option<&Profile> {
+        None
+    }
 
     /// Serves `StartWorkers`, `Launch` and `User`, as [`Linux::serve`](crate::Linux::serve) does the rest.
     fn control(

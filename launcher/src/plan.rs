@@ -1,9 +1,12 @@
 //! From the user's settings and a device's size to the layout of its memory.
 
+use std::sync::Arc;
+
 use gpustd_hostcall_protocol::Region;
 use gpustd_hostcall_protocol::abi::{
     Boot, Extent, MAX_LANE_STACKS, MAX_STACK_BYTES, MAX_THREADS, STACK_OFFSET,
 };
+use gpustd_hostcall_server::Profile;
 
 use crate::{CodeChoice, Error, Size};
 
@@ -23,6 +26,8 @@ pub struct Settings {
     pub code: CodeChoice,
     /// Lists hostcalls on standard error.
     pub trace: bool,
+    /// Records where the time goes.
+    pub profile: Option<Arc<Profile>>,
 }
 
 /// What a device offers.

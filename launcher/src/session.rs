@@ -6,11 +6,12 @@ use std::thread;
 use std::time::Duration;
 
 use gpustd_hostcall_protocol::abi::{
-    Boot, COPY_KERNEL_NUMBER, Extent, LAUNCH_JOIN, LAUNCH_STREAMS, LAUNCH_WAIT, Launch, WORKER_MAIN,
+    Boot, COPY_KERNEL_NUMBER, Extent, LAUNCH_JOIN, LAUNCH_STREAMS, LAUNCH_WAIT, Launch,
+    WORKER_MAIN, WORKER_PROFILED,
 };
 use gpustd_hostcall_protocol::os::Record;
 use gpustd_hostcall_protocol::{Errno, Op, Region};
-use gpustd_hostcall_server::{Delay, Ending, Linux, Process, Server, Transfer};
+use gpustd_hostcall_server::{Delay, Ending, Linux, Process, Profile, Server, Transfer};
 use gpustd_image::{Image, Kernel};
 
 use crate::plan::Plan;
@@ -86,6 +87,7 @@ impl Session {
         let host = Arc::new(Host {
             loaded,
             kernels: image.manifest.kernels.clone(),
+            profile: settings.profile.clone(),
             on_end: Box::new(on_end),
             user_calls: OnceLock::new(),
         });
@@ -103,7 +105,10 @@ impl Session {
 
     /// Starts `main`, and returns at once.
     pub fn start_main(&self) -> Result<(), Error> {
-        let started = self.host.loaded.start_workers(1, WORKER_MAIN);
+        let profile: Option<&Profile> = self.host.profile.as_deref();
+        let flags: u32 = profile.map_or(0, |_| WORKER_PROFILED);
+        profile.inspect(|profile| profile.begin());
+        let started = self.host.loaded.start_workers(1, WORKER_MAIN | flags);
         started.map_err(|errno| {
             Error::host("start the main thread")(std::io::Error::from_raw_os_error(errno.0))
         })
@@ -157,6 +162,7 @@ type OnEnd = Box<dyn Fn(Ending, &Plan) + Send + Sync>;
 struct Host {
     loaded: Box<dyn Loaded>,
     kernels: Vec<Kernel>,
+    profile: Option<Arc<Profile>>,
     on_end: OnEnd,
     user_calls: OnceLock<UserCalls>,
 }
@@ -223,6 +229,10 @@ impl gpustd_hostcall_server::Device for Host {
 
     fn wake(&self, reply: &AtomicU64) {
         self.loaded.wake(reply);
+    }
+
+    fn profile(&self) -> Option<&Profile> {
+        self.profile.as_deref()
     }
 
     fn control(

@@ -6,6 +6,7 @@ use std::sync::atomic::{AtomicU32, AtomicUsize};
 use gpustd_libc::heap;
 use gpustd_libc::kernel::MAX_SHARES;
 use gpustd_libc::kernel::pool::{Brake, is_pool_lane};
+use gpustd_libc::profile::Span;
 
 use crate::auto::MaybeSend;
 use crate::grid::{self, Order, Shared};
@@ -43,6 +44,7 @@ fn drive_from_thread<P: Part>(part: P, threads: usize) -> Result<P::Result, P> {
     let Some(pool) = pool::for_kernel(grid::kernel::<Tree<P>>()).filter(|_| may_move) else {
         return Err(part);
     };
+    let _span = Span::new("a parallel iterator");
     let depth: u32 = depth(most);
     // SAFETY: the reducers are `Send`. Each stage splits each node of one level once, and the leaves
     // run after the last. Once they all have, the root has its result.

@@ -4,6 +4,7 @@ use core::ptr;
 
 use crate::kernel::{Job, MAX_SHARES, Slot, Width, par_lanes};
 use crate::mem::Task;
+use crate::profile::Span;
 use crate::protocol::abi::COPY_KERNEL_NUMBER;
 
 /// One warp moves this much in several times the length of a launch.
@@ -47,6 +48,7 @@ unsafe extern "C" fn __gpustd_share_copy(slot: *const Slot) {
 #[cold]
 #[inline(never)]
 pub unsafe fn run(destination: usize, source: usize, length: usize) -> bool {
+    let _span = Span::new("std: copying or filling memory");
     let task = Task {
         destination,
         source,

@@ -7,6 +7,7 @@ use super::abi::{Cuts, Plan, Rule};
 use super::each::{Items, each};
 use super::{scratch, sums};
 use crate::mem::word;
+use crate::profile::Span;
 
 /// The places of one item. The text's end is a place too.
 const TILE: usize = 128;
@@ -138,6 +139,7 @@ impl Items for Lengths {
 
 #[unsafe(export_name = "gpustd.bulk.count_pieces")]
 unsafe extern "C" fn count_pieces(cuts: &Cuts, plan: &mut Plan) {
+    let _span = Span::new("std: cutting a text");
     plan.table = scratch::take(cuts.tiles());
     if !plan.table.is_null() {
         let pass = Pass {
@@ -156,6 +158,7 @@ unsafe extern "C" fn count_pieces(cuts: &Cuts, plan: &mut Plan) {
 /// Writes the planned number of `&str`, unless `pieces` is null.
 #[unsafe(export_name = "gpustd.bulk.write_pieces")]
 unsafe extern "C" fn write_pieces(cuts: &Cuts, plan: &Plan, pieces: *mut [usize; 2]) {
+    let _span = Span::new("std: cutting a text");
     let pass = Pass {
         cuts: *cuts,
         table: plan.table,

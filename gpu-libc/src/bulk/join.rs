@@ -6,6 +6,7 @@ use super::abi::{Plan, Spans};
 use super::each::{Items, each};
 use super::long_copies::LongCopies;
 use super::{scratch, sums};
+use crate::profile::Span;
 
 /// An item is a piece, with the separator after it unless it is the last.
 #[derive(Clone, Copy)]
@@ -61,6 +62,7 @@ unsafe fn run(pieces: &Spans, separator: (usize, usize), table: *mut usize, resu
 /// The plan's total is in bytes, and saturates.
 #[unsafe(export_name = "gpustd.bulk.measure_join")]
 unsafe extern "C" fn measure_join(pieces: &Spans, separator_bytes: usize, plan: &mut Plan) {
+    let _span = Span::new("std: joining pieces");
     plan.table = scratch::take(pieces.count);
     if !plan.table.is_null() {
         // SAFETY: the caller passes a slice, and the pass fills the table.
@@ -80,6 +82,7 @@ unsafe extern "C" fn write_join(
     plan: &Plan,
     result: *mut u8,
 ) {
+    let _span = Span::new("std: joining pieces");
     let separator: (usize, usize) = (separator.expose_provenance(), separator_bytes);
     // SAFETY: the plan is for these pieces, and the caller has made room.
     unsafe {

@@ -8,6 +8,7 @@ use super::abi::Spans;
 use super::each::{Items, each};
 use super::long_copies::LongCopies;
 use crate::heap::{self, heap};
+use crate::profile::Span;
 
 #[derive(Clone, Copy)]
 struct Cloning {
@@ -77,6 +78,7 @@ impl Items for Dropping {
 /// Returns false, with nothing left to drop, if the heap has too little room.
 #[unsafe(export_name = "gpustd.bulk.clone_all")]
 unsafe extern "C" fn clone_all(originals: &Spans, clones: *mut usize) -> bool {
+    let _span = Span::new("std: cloning a vector");
     let (last, has_failed) = (AtomicUsize::new(0), AtomicBool::new(false));
     let cloning = Cloning {
         originals: *originals,
@@ -105,6 +107,7 @@ unsafe extern "C" fn clone_all(originals: &Spans, clones: *mut usize) -> bool {
 #[unsafe(export_name = "gpustd.bulk.drop_all")]
 #[inline(never)]
 unsafe extern "C" fn drop_all(owners: &Spans) {
+    let _span = Span::new("std: dropping a vector");
     // SAFETY: the caller gives the values up.
     unsafe { each(Dropping(*owners), owners.count) }
 }

@@ -10,6 +10,7 @@ use super::abi::{LEAST_BYTES, NEAR_BYTES};
 use super::each::{Items, each};
 use super::gate::is_open;
 use crate::mem::{self, word};
+use crate::profile::Span;
 
 /// The places of one item: two words.
 const BLOCK: usize = 16;
@@ -167,6 +168,7 @@ unsafe fn look(search: &Search, near: usize, blocks: usize) {
     // SAFETY: the promise of `find`. An item may run twice.
     unsafe {
         if (0..near).all(|block| search.is_clear(block)) {
+            let _span = Span::new("std: searching, comparing or validating bytes");
             each(search, blocks);
         }
     }

@@ -4,6 +4,7 @@ use super::each::{Items, each};
 use super::scratch;
 use crate::mem;
 use crate::merge::{self, Pass};
+use crate::profile::Span;
 
 trait Key: Copy {
     fn is_less(&self, other: &Self) -> bool;
@@ -36,6 +37,7 @@ impl<K: Key> Items for Pass<K> {
 /// Returns false, having done nothing, if there is no memory for a second copy.
 #[inline(always)]
 unsafe fn sort<K: Key>(keys: *mut K, len: usize) -> bool {
+    let _span = Span::new("std: sorting");
     let spare: *mut K = scratch::take(len);
     let taken: *mut usize = scratch::take(merge::tiles(len));
     // SAFETY: the caller passes a slice, and each pass runs all its tiles.

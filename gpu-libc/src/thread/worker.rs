@@ -10,7 +10,9 @@ use crate::backoff::Backoff;
 use crate::boot::{boot, on_cpu, program};
 use crate::context::{self, Context, Role, area_bytes};
 use crate::mem::team;
-use crate::protocol::abi::{MAX_THREADS, STACK_OFFSET, WORKER_MAIN, WORKER_PERMANENT};
+use crate::protocol::abi::{
+    MAX_THREADS, STACK_OFFSET, WORKER_MAIN, WORKER_PERMANENT, WORKER_PROFILED,
+};
 use crate::protocol::{Errno, Op, SHARED_PORTS, Stream};
 use crate::{heap, hostcall, output, overlap, primitive, process};
 
@@ -226,6 +228,7 @@ unsafe extern "C" fn __gpustd_work(flags: u32) {
 unsafe fn serve(flags: *mut u8) {
     let flags = flags.addr() as u32;
     if flags & WORKER_MAIN != 0 {
+        context::IS_PROFILED.store(flags & WORKER_PROFILED != 0, Relaxed);
         POOL.fetch_add(WORKER + 1, Relaxed);
         let Some(main) = Thread::new(
             area_bytes(boot().main_stack_bytes as usize),
@@ -258,6 +261,7 @@ unsafe fn serve(flags: *mut u8) {
 }
 
 unsafe fn run_main(_: *mut u8) {
+    crate::profile::mark_main();
     // SAFETY: std's `main` takes its arguments from the host, not from here.
     let code = program()
         .main

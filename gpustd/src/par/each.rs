@@ -12,7 +12,9 @@ use super::items::{Indexed, Items, ItemsMut, Places};
 /// assert_eq!(even.into_inner(), 5);
 /// ```
 #[inline]
+#[track_caller]
 pub fn for_each<I: Items>(items: I, body: impl Fn(I::Item) + Sync) {
+    let _span = engine::Span::of_caller("par::for_each");
     let items = items.into_indexed();
     engine::run(items.count(), &move |index| {
         // SAFETY: the engine passes each index below the count once.
@@ -28,7 +30,9 @@ pub fn for_each<I: Items>(items: I, body: impl Fn(I::Item) + Sync) {
 /// assert_eq!(image, [0, 0, 1, 1, 2, 2]);
 /// ```
 #[inline]
+#[track_caller]
 pub fn for_each_mut<I: ItemsMut>(items: I, body: impl Fn(usize, I::Item) + Sync) {
+    let _span = engine::Span::of_caller("par::for_each_mut");
     let items = items.into_indexed();
     engine::run(items.count(), &move |index| {
         // SAFETY: the engine passes each index below the count once.
@@ -38,7 +42,9 @@ pub fn for_each_mut<I: ItemsMut>(items: I, body: impl Fn(usize, I::Item) + Sync)
 
 /// The results of `body` for each item, in the items' order.
 #[inline]
+#[track_caller]
 pub fn map<I: Items, T: Send>(items: I, body: impl Fn(I::Item) -> T + Sync) -> Vec<T> {
+    let _span = engine::Span::of_caller("par::map");
     let items = items.into_indexed();
     collect(items.count(), move |index| {
         // SAFETY: `collect` passes each index below the count once.
@@ -52,11 +58,13 @@ pub fn map<I: Items, T: Send>(items: I, body: impl Fn(I::Item) -> T + Sync) -> V
 /// earlier items. The grouping depends on the number of items alone, so a sum of floats is the same
 /// on every device.
 #[inline]
+#[track_caller]
 pub fn reduce<I: Items, T: Send>(
     items: I,
     body: impl Fn(I::Item) -> T + Sync,
     combine: impl Fn(T, T) -> T + Sync,
 ) -> Option<T> {
+    let _span = engine::Span::of_caller("par::reduce");
     /// The most results of the first round. It gives each lane of a large GPU a few groups.
     const GROUPS: usize = 1 << 18;
     /// The results that are combined into one in each later round.

@@ -16,7 +16,9 @@ const GROUP: usize = 8;
 /// ```
 /// assert_eq!(gpustd::par::filter(&[3, 1, 4, 1, 5], |&n| n > 2), [3, 4, 5]);
 /// ```
+#[track_caller]
 pub fn filter<T: Clone + Send + Sync>(items: &[T], keep: impl Fn(&T) -> bool + Sync) -> Vec<T> {
+    let _span = engine::Span::of_caller("par::filter");
     let tiles: usize = items.len().div_ceil(TILE);
     // A bit for each item that is kept.
     let marks: Vec<u8> = collect(tiles.next_multiple_of(GROUP), move |tile| {
@@ -41,14 +43,13 @@ pub fn filter<T: Clone + Send + Sync>(items: &[T], keep: impl Fn(&T) -> bool + S
     let (places, ends) = (Places::new(kept.as_mut_ptr()), &ends[..]);
     engine::run(tiles, &move |tile| {
         let later: u64 = u64::from_le_bytes(groups[tile / GROUP]) >> (tile % GROUP * TILE);
-        let mut place: usize = ends[tile / GROUP] - later.count_ones() as usize;
+        let place = |bit: usize| ends[tile / GROUP] - (later >> bit).count_ones() as usize;
         for bit in (0..TILE).filter(|bit| later >> bit & 1 != 0) {
             // SAFETY: a marked item exists, and its place is the number of marks before its own.
             unsafe {
                 let item: &T = items.get_unchecked(tile * TILE + bit);
-                places.at(place).write(item.clone());
+                places.at(place(bit)).write(item.clone());
             }
-            place += 1;
         }
     });
     // SAFETY: the engine returns only if every tile has been written.

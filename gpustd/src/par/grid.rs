@@ -21,11 +21,13 @@ use crate::device::Lane;
 /// # Panics
 ///
 /// If `body` does.
+#[track_caller]
 pub fn launch(
     grid: impl Into<Dim3>,
     block: impl Into<Dim3>,
     body: impl Fn(Lane) + Sync,
 ) -> io::Result<()> {
+    let _span = super::engine::Span::of_caller("par::launch");
     let (grid, block): (Dim3, Dim3) = (grid.into(), block.into());
     if !grid.can_number(block) {
         return Err(io::Error::new(

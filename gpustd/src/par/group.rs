@@ -19,11 +19,13 @@ const FAN_BITS: u32 = 8;
 /// let totals = gpustd::par::group_by(&sales, |&sale| sale, |a, b| a + b);
 /// assert_eq!(totals, [("jam", 1), ("tea", 5)]);
 /// ```
+#[track_caller]
 pub fn group_by<I: Items, K: Ord + Send + Sync, V: Send + Sync>(
     items: I,
     pair: impl Fn(I::Item) -> (K, V) + Sync,
     combine: impl Fn(V, V) -> V + Sync,
 ) -> Vec<(K, V)> {
+    let _span = engine::Span::of_caller("par::group_by");
     let mut pairs: Vec<(K, V)> = map(items, pair);
     sort_by(&mut pairs, |left, right| left.0.cmp(&right.0));
     let (starts, len): (&[usize], usize) = (&group_starts(&pairs), pairs.len());

@@ -22,11 +22,13 @@ const MOST_COUNTERS: usize = 1 << 20;
 /// # Panics
 ///
 /// If `bin` returns `bins` or more.
+#[track_caller]
 pub fn histogram<I: Items>(
     items: I,
     bins: usize,
     bin: impl Fn(I::Item) -> usize + Sync,
 ) -> Vec<u64> {
+    let _span = engine::Span::of_caller("par::histogram");
     let items = items.into_indexed();
     let count: usize = items.count();
     let most: usize = count.min(MOST_COUNTERS) / bins.max(1);

@@ -6,6 +6,7 @@ use std::{mem, panic, ptr};
 
 pub use gpustd_libc::kernel::begin_item;
 use gpustd_libc::kernel::{ItemScope, Job, MAX_SHARES, Slot, Width, par_lanes, report_failure};
+pub use gpustd_libc::profile::Span;
 
 /// Shares for each lane, so that uneven items even out.
 const SHARES_PER_LANE: u32 = 8;

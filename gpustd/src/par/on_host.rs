@@ -14,6 +14,16 @@ std::thread_local! {
     static INSIDE: Cell<bool> = const { Cell::new(false) };
 }
 
+/// A native build has no profile to mark.
+pub struct Span;
+
+impl Span {
+    #[inline(always)]
+    pub fn of_caller(_name: &'static str) -> Self {
+        Self
+    }
+}
+
 /// A native panic's message is std's own, and has no place for the item.
 #[inline(always)]
 pub fn begin_item(_: usize) {}

@@ -12,7 +12,9 @@ use crate::device::Word;
 /// gpustd::par::radix_sort(&mut readings);
 /// assert_eq!(readings, [-1.0, 0.0, 2.5]);
 /// ```
+#[track_caller]
 pub fn radix_sort<T: Word + Send + Sync>(numbers: &mut [T]) {
+    let _span = super::engine::Span::of_caller("par::radix_sort");
     #[cfg(target_os = "cuda")]
     if super::radix_passes::sort(numbers) {
         return;

@@ -18,7 +18,9 @@ const TILE: usize = 16;
 /// assert_eq!(lengths, [3, 4, 8, 9]);
 /// ```
 #[inline]
+#[track_caller]
 pub fn scan<T: Send + Sync>(items: &mut [T], combine: impl Fn(&T, &T) -> T + Sync) {
+    let _span = super::engine::Span::of_caller("par::scan");
     scan_with(items, &combine);
 }
 

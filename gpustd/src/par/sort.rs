@@ -10,7 +10,9 @@ use std::cmp::Ordering;
 /// assert_eq!(words, ["apple", "fig", "pear"]);
 /// ```
 #[inline]
+#[track_caller]
 pub fn sort<T: Ord + Send + Sync>(items: &mut [T]) {
+    let _span = super::engine::Span::of_caller("par::sort");
     sort_by(items, T::cmp);
 }
 
@@ -22,7 +24,9 @@ pub fn sort<T: Ord + Send + Sync>(items: &mut [T]) {
 /// assert_eq!(words, ["fig", "pear", "plum"]);
 /// ```
 #[inline]
+#[track_caller]
 pub fn sort_by_key<T: Send + Sync, K: Ord>(items: &mut [T], key: impl Fn(&T) -> K + Sync) {
+    let _span = super::engine::Span::of_caller("par::sort_by_key");
     sort_by(items, |left, right| key(left).cmp(&key(right)));
 }
 
@@ -30,7 +34,9 @@ pub fn sort_by_key<T: Send + Sync, K: Ord>(items: &mut [T], key: impl Fn(&T) -> 
 ///
 /// If `compare` panics or is no total order, the slice keeps every item, in some order.
 #[inline]
+#[track_caller]
 pub fn sort_by<T: Send + Sync>(items: &mut [T], compare: impl Fn(&T, &T) -> Ordering + Sync) {
+    let _span = super::engine::Span::of_caller("par::sort_by");
     /// Fewer items are sorted faster by the caller alone.
     const FEWEST: usize = 256;
 

@@ -93,7 +93,8 @@ impl Linux {
             | Op::Launch
             | Op::Flush
             | Op::User
-            | Op::Collect => Err(Error::NOSYS),
+            | Op::Collect
+            | Op::Mark => Err(Error::NOSYS),
 
             Op::Read => io::read(&*fd()?, output),
             Op::Write => io::write(&*fd()?, input),

@@ -38,7 +38,7 @@ fn arguments(op: Op, args: [u64; 4], input: &[u8]) -> Vec<String> {
         Op::LocalAddress | Op::PeerAddress | Op::ProcessId | Op::ErrorMessage => numbers(1),
         Op::ReadAt | Op::SetNonblocking | Op::Truncate | Op::Sync | Op::Lock => numbers(2),
         Op::Socket | Op::Listen | Op::Receive | Op::ReceiveFrom | Op::Shutdown => numbers(2),
-        Op::Wait | Op::Kill => numbers(2),
+        Op::Wait | Op::Kill | Op::Mark => numbers(2),
         Op::Seek | Op::GetOption => numbers(3),
         Op::StartWorkers | Op::Launch => numbers(4),
 

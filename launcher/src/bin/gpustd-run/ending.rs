@@ -1,15 +1,16 @@
 //! Ends the process as the program would have ended on Linux. Ending it frees the GPU.
 
 use std::fmt::Display;
+use std::fs::File;
 use std::io::{self, Write};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use gpustd_hostcall_protocol::{Fault, Stream};
-use gpustd_hostcall_server::{Delay, Ending};
-use gpustd_launcher::{Failure, Plan, Session, Size};
+use gpustd_hostcall_server::{Delay, Ending, MOST_EVENTS, Recording};
+use gpustd_launcher::{Failure, Plan, Session, Settings, Size};
 
-use crate::signals;
+use crate::{profile, signals};
 
 /// How long a dying program waits for a reader that one of its threads is blocked on.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -21,25 +22,54 @@ const ECHO: Duration = Duration::from_millis(200);
 /// How long the end waits for threads and lanes that are still computing.
 const STOP_PATIENCE: Duration = Duration::from_millis(200);
 
-/// The program, and whether it is traced.
-static RUNNING: OnceLock<(Session, bool)> = OnceLock::new();
+struct Running {
+    session: Session,
+    settings: Settings,
+    /// For the profile's trace.
+    trace_file: Option<File>,
+}
+
+static RUNNING: OnceLock<Running> = OnceLock::new();
 
 /// Keeps the session for the rest of the process.
-pub fn keep(session: Session, trace: bool) -> &'static Session {
-    &RUNNING.get_or_init(|| (session, trace)).0
+pub fn keep(session: Session, settings: Settings, trace_file: Option<File>) -> &'static Session {
+    let running = Running {
+        session,
+        settings,
+        trace_file,
+    };
+    &RUNNING.get_or_init(|| running).session
 }
 
 /// Under NVIDIA's Multi-Process Service, a process that ends beside its running kernels can harm the
 /// other clients.
 fn stop_kernels() {
-    match RUNNING
-        .get()
-        .map(|(session, trace)| (session.stop(STOP_PATIENCE), trace))
-    {
+    let stop = |running: &Running| (running.session.stop(STOP_PATIENCE), running.settings.trace);
+    match RUNNING.get().map(stop) {
         Some((true, true)) => say_last("the kernels have stopped"),
         Some((false, true)) => say_last("a kernel did not stop, and ends with the process"),
         _ => {}
     }
+}
+
+fn show_profile() -> Option<()> {
+    let running: &Running = RUNNING.get()?;
+    let recording: Recording = running.settings.profile.as_ref()?.finish();
+    say_last(profile::table(&recording));
+    let file: &File = running.trace_file.as_ref()?;
+    // A pipe has no length to set.
+    let _ = file.set_len(0);
+    match (
+        profile::write_trace(&recording, file),
+        recording.dropped_events,
+    ) {
+        (Err(error), _) => say_last(format_args!("cannot write the profile's trace: {error}")),
+        (Ok(()), 0) => {}
+        (Ok(()), dropped) => say_last(format_args!(
+            "the trace has the first {MOST_EVENTS} calls, and lacks {dropped}"
+        )),
+    }
+    Some(())
 }
 
 /// Standard error may be closed or full, which must not change how the process ends.
@@ -72,6 +102,7 @@ fn halt(session: &Session, is_patient: impl Fn(Delay) -> bool) {
 }
 
 pub fn finish(ending: Ending, plan: &Plan) -> ! {
+    show_profile();
     stop_kernels();
     match ending {
         Ending::Exit {
@@ -136,6 +167,7 @@ fn advice(fault: Fault, plan: &Plan) -> String {
 
 pub fn failed(session: &Session, failure: &Failure) -> ! {
     halt(session, |_| true);
+    show_profile();
     say_last(failure);
     signals::die(match failure {
         Failure::InvalidAddress(_) => libc::SIGSEGV,
@@ -149,6 +181,7 @@ pub fn signalled(session: &Session, signal: libc::c_int) -> ! {
     halt(session, |delay| {
         !is_request || delay.idle <= SIGNAL_PATIENCE
     });
+    show_profile();
     stop_kernels();
     match signal {
         libc::SIGINT => say_last("interrupted by SIGINT"),

@@ -3,6 +3,7 @@
 mod ending;
 mod inspect;
 mod options;
+mod profile;
 mod signals;
 mod standalone;
 
@@ -54,7 +55,7 @@ fn run_own(image: &[u8]) -> Result<(), String> {
     let options = parse(launcher.into_iter().chain(env::args_os()));
     let path = env::current_exe().map_err(|error| format!("cannot find itself: {error}"))?;
     let image = Image::decode(image).map_err(|error| format!("{} {error}", path.display()))?;
-    match run(&options, &path, &image).map_err(|error| error.to_string())? {}
+    match run(&options, &path, &image)? {}
 }
 
 fn act(options: &Options) -> Result<(), String> {
@@ -78,7 +79,7 @@ fn act(options: &Options) -> Result<(), String> {
         return standalone::write(path, output)
             .map_err(|error| format!("cannot write {}: {error}", output.display()));
     }
-    match run(options, path, &image).map_err(|error| error.to_string())? {}
+    match run(options, path, &image)? {}
 }
 
 fn read_image(path: &Path) -> Result<Image, String> {
@@ -99,7 +100,22 @@ fn read_image(path: &Path) -> Result<Image, String> {
     Image::decode(&bytes).map_err(|error| format!("{} {error}", path.display()))
 }
 
-fn run(options: &Options, path: &Path, image: &Image) -> Result<Infallible, Error> {
+fn run(options: &Options, path: &Path, image: &Image) -> Result<Infallible, String> {
+    // Opened first, so that a bad name does not cost a run. It keeps its contents until the end.
+    let create = |path: &Path| {
+        let file = fs::File::options().append(true).create(true).open(path);
+        file.map_err(|error| format!("cannot write {}: {error}", path.display()))
+    };
+    let trace_file = options.profile_trace.as_deref().map(create).transpose()?;
+    start_and_watch(options, path, image, trace_file).map_err(|error| error.to_string())
+}
+
+fn start_and_watch(
+    options: &Options,
+    path: &Path,
+    image: &Image,
+    trace_file: Option<fs::File>,
+) -> Result<Infallible, Error> {
     let device = open(options.device)?;
     let process = Process {
         args: options.command.clone(),
@@ -109,7 +125,7 @@ fn run(options: &Options, path: &Path, image: &Image) -> Result<Infallible, Erro
     let session = Session::start(&device, image, &settings, process, |ending, plan| {
         ending::finish(ending, plan)
     })?;
-    let session: &Session = ending::keep(session, settings.trace);
+    let session: &Session = ending::keep(session, settings, trace_file);
     signals::catch(matches!(device, Device::Cpu));
     session.start_main()?;
     loop {

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clap::Parser;
 use gpustd_launcher::{CodeChoice, DeviceChoice, Settings, Size};
@@ -46,6 +47,14 @@ pub struct Options {
     #[arg(long, env = "GPUSTD_TRACE", value_parser = clap::builder::FalseyValueParser::new())]
     trace: bool,
 
+    /// At the end, show the time on one thread, in each parallel call and in hostcalls, on standard error
+    #[arg(long, env = "GPUSTD_PROFILE", value_parser = clap::builder::FalseyValueParser::new())]
+    profile: bool,
+
+    /// As --profile, and write each call to this file, as a trace that Perfetto opens
+    #[arg(long, env = "GPUSTD_PROFILE_TRACE", value_name = "FILE")]
+    pub profile_trace: Option<PathBuf>,
+
     /// Write the image's PTX to this folder instead of running it
     #[arg(long, value_name = "DIR")]
     pub emit_ptx: Option<PathBuf>,
@@ -81,6 +90,7 @@ impl Options {
             max_threads: self.max_threads,
             code: self.code,
             trace: self.trace,
+            profile: (self.profile || self.profile_trace.is_some()).then(Arc::default),
         }
     }
 }

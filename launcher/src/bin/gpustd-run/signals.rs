@@ -27,7 +27,7 @@ extern "C" fn note_fault(signal: c_int) {
     note(signal);
     // SAFETY: these functions may be called in a handler.
     unsafe {
-        while libc::syscall(libc::SYS_gettid) != libc::getpid().into() {
+        while libc::syscall(libc::SYS_gettid) != libc::c_long::from(libc::getpid()) {
             libc::pause();
         }
         libc::signal(signal, libc::SIG_DFL);

@@ -18,6 +18,8 @@ pub enum Change {
     InsertAll(&'static str, &'static str, &'static str),
     /// As `Insert`, but at the start of the first function whose heading holds the first text.
     Start(&'static str, &'static str, &'static str),
+    /// Makes each call of these trait methods, named with spaces between, a parallel call in a profile.
+    Profile(&'static str, &'static str),
 }
 
 #[derive(Debug)]

@@ -140,11 +140,29 @@ fn changed_files(folder: &Path, adjustment: &Adjustment) -> Result<Files, &'stat
                 text.insert_str(start + text[start..].find('{').ok_or(file)? + 1, new);
                 (file, text)
             }
+            Change::Profile(file, methods) => {
+                let mut text = read(file)?;
+                for name in methods.split_whitespace() {
+                    mark_method(&mut text, name).ok_or(file)?;
+                }
+                (file, text)
+            }
             Change::Unix | Change::Feature(_) => continue,
         };
         files.insert(file, text);
     }
     Ok(files)
+}
+
+/// None if no trait in `text` has this method.
+fn mark_method(text: &mut String, name: &str) -> Option<()> {
+    const INDENT: &str = "\n    ";
+    let find = |next: char| text.find(&format!("{INDENT}fn {name}{next}"));
+    let start: usize = find('<').or(find('('))? + INDENT.len();
+    let span = format!(" let _span = gpustd_rayon::Span::of_caller({name:?});");
+    text.insert_str(start + text[start..].find('{')? + 1, &span);
+    text.insert_str(start, "#[track_caller] ");
+    Some(())
 }
 
 fn make_mirror(package: &Path, mirror: &Path, files: &Files) -> io::Result<()> {

@@ -1,6 +1,6 @@
 //! What makes rayon call the engine in `rayon-engine`, which runs its work on lanes.
 
-use super::change::Change::{Append, Insert, InsertAll, Start};
+use super::change::Change::{Append, Insert, InsertAll, Profile, Start};
 use super::change::{Adjustment, source};
 
 const ENGINE: &str = "extern crate gpustd_rayon;";
@@ -66,6 +66,8 @@ macro_rules! changes {
             Insert("src/iter/try_fold.rs", "let consumer1 = TryFoldWithConsumer {", WEIGH_ITEM),
             InsertAll("src/iter/map_with.rs", "let consumer1 = MapInitConsumer::", weigh!("&self.init")),
             InsertAll("src/iter/map_with.rs", "let consumer1 = MapWithConsumer::", WEIGH_ITEM),
+            Profile("src/iter/mod.rs", CONSUMING_METHODS),
+            Profile("src/slice/mod.rs", SORTING_METHODS),
             Start($quicksort, "fn par_quicksort<", TRY_SORT),
             Start($mergesort, "fn par_mergesort<", TRY_SORT),
         ]
@@ -88,6 +90,13 @@ pub const RAYON: Adjustment = Adjustment {
 
 const PLUMBING: &str = "src/iter/plumbing/mod.rs";
 const EXTEND: &str = "src/iter/extend.rs";
+const CONSUMING_METHODS: &str = "for_each for_each_with for_each_init try_for_each try_for_each_with \
+    try_for_each_init count reduce reduce_with try_reduce try_reduce_with sum product min min_by min_by_key \
+    max max_by max_by_key find_any find_first find_last find_map_any find_map_first find_map_last any all \
+    collect unzip partition partition_map collect_vec_list collect_into_vec unzip_into_vecs cmp partial_cmp \
+    eq position_any position_first position_last";
+const SORTING_METHODS: &str = "par_sort par_sort_by par_sort_by_key par_sort_by_cached_key \
+    par_sort_unstable par_sort_unstable_by par_sort_unstable_by_key";
 const TRY_SORT: &str = "if gpustd_rayon::sort(v, &is_less, crate::current_num_threads) { return; }";
 
 pub const RAYON_CORE: Adjustment = Adjustment {

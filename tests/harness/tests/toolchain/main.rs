@@ -6,6 +6,7 @@ mod crates;
 mod driver;
 mod machine_code;
 mod package;
+mod profile;
 mod ranks;
 mod rayon;
 mod setup;

@@ -1,0 +1,62 @@
+//! `gpustd-run --profile`.
+
+use std::fs;
+
+use serde_json::Value;
+
+use crate::cargo::{gpustd, project};
+use crate::support::{Expect, checkout};
+
+const PROGRAM: &str = r#"use rayon::prelude::*;
+fn main() {
+    let text = "a line\n".repeat(10_000);
+    let lines: Vec<&str> = text.lines().collect();
+    for _ in 0..3 {
+        std::hint::black_box(lines.par_iter().map(|line| line.len()).sum::<usize>());
+    }
+    let nap = |_| std::thread::sleep(std::time::Duration::from_millis(100));
+    gpustd::par::for_each(0..2, nap);
+    std::thread::spawn(|| std::fs::metadata(".").unwrap()).join().unwrap();
+    std::fs::write("out.txt", text).unwrap();
+    std::process::exit(3);
+}
+"#;
+
+#[test]
+fn a_profile_names_each_parallel_call_and_hostcall() {
+    let manifest = format!(
+        "[dependencies]\nrayon = \"1.12\"\n\
+         gpustd = {{ path = {:?}, default-features = false, features = [\"std\"] }}\n",
+        checkout().join("gpustd")
+    );
+    let dir = project(&manifest, &[("src/main.rs", PROGRAM)]);
+    let run = |variable: &str, value: &str| {
+        let mut run = gpustd(&dir, "run --quiet --device cpu");
+        run.env(variable, value);
+        run
+    };
+    run("GPUSTD_PROFILE", "0").exits(3).lacks("MAIN THREAD");
+    run("GPUSTD_PROFILE", "1")
+        .exits(3)
+        .has("by itself, or waiting for threads")
+        .has(" 3  sum at src/main.rs:6")
+        .has(" 1  par::for_each at src/main.rs:9")
+        .has("std: cutting a text")
+        .has("hostcall Write")
+        .has("OTHER THREADS AND LANES");
+    run("GPUSTD_PROFILE_TRACE", "missing/trace.json")
+        .exits(125)
+        .has("cannot write missing/trace.json");
+
+    let file = dir.path().join("trace.json");
+    fs::write(&file, "an earlier trace").unwrap();
+    run("GPUSTD_PROFILE_TRACE", "trace.json")
+        .exits(3)
+        .has("MAIN THREAD");
+    let events: Vec<Value> = serde_json::from_slice(&fs::read(file).unwrap()).unwrap();
+    let event = |name: &str| events.iter().find(|event| event["name"] == name).unwrap();
+    let (main, nap) = (event("main"), event("par::for_each at src/main.rs:9"));
+    let length = |event: &Value| event["dur"].as_f64().unwrap();
+    assert!((100_000.0..length(main)).contains(&length(nap)));
+    assert!(nap["tid"] == main["tid"] && event("hostcall Stat")["tid"] != main["tid"]);
+}
