@@ -43,20 +43,34 @@ pub unsafe fn take_panic(status: &Status) -> *mut u8 {
     }
 }
 
-/// Runs a grid to its end. If none of it can start, fails with `EAGAIN` on a lane or after `patience`,
-/// and with [`overlap::MISSING`] on a device that runs one grid at a time.
+/// Runs a grid to its end. If none of it can start, fails with `EAGAIN` on a lane, and with
+/// [`overlap::MISSING`] on a device that runs one grid at a time.
 ///
 /// # Safety
 ///
 /// The kernel takes one pointer, does nothing if that is null, and may be run with `launch.argument`
 /// on every lane. `launch.status` is a reset [`Status`].
-pub unsafe fn launch_and_wait(launch: &Launch, patience: Option<Duration>) -> Result<(), Errno> {
-    let (patience, refusal) = match (role(), patience) {
-        (_, Some(patience)) => (patience.as_nanos() as u64, Errno::EAGAIN),
-        (Role::Lane, _) => (LANE_PATIENCE, Errno::EAGAIN),
+pub unsafe fn launch_and_wait(launch: &Launch) -> Result<(), Errno> {
+    let (patience, refusal) = match role() {
+        Role::Lane => (LANE_PATIENCE, Errno::EAGAIN),
         _ if overlap::is_seen() => (0, Errno::EAGAIN),
         _ => (overlap::PATIENCE, overlap::MISSING),
     };
+    // SAFETY: the caller's promise.
+    unsafe { run(launch, patience, refusal) }
+}
+
+/// As [`launch_and_wait`], but fails with `EAGAIN` if none of the grid can start within `patience`.
+///
+/// # Safety
+///
+/// As that function.
+pub unsafe fn launch_if_room(launch: &Launch, patience: Duration) -> Result<(), Errno> {
+    // SAFETY: the caller's promise.
+    unsafe { run(launch, patience.as_nanos() as u64, Errno::EAGAIN) }
+}
+
+unsafe fn run(launch: &Launch, patience: u64, refusal: Errno) -> Result<(), Errno> {
     let arguments = [LAUNCH_WAIT, 0, patience, 0];
     hostcall::call(Op::Launch, arguments, launch.as_bytes(), &mut []).map_err(|code| {
         if code == Errno::ETIMEDOUT {

@@ -54,7 +54,7 @@ pub(super) fn run<F: Fn(Lane) + Sync>(
     body: &F,
     patience: Option<Duration>,
 ) -> io::Result<()> {
-    use gpustd_libc::kernel::{Status, launch_and_wait, take_panic};
+    use gpustd_libc::kernel::{Status, launch_and_wait, launch_if_room, take_panic};
     use gpustd_libc::overlap;
     use gpustd_libc::protocol::Errno;
     use gpustd_libc::protocol::abi::Launch;
@@ -86,7 +86,11 @@ pub(super) fn run<F: Fn(Lane) + Sync>(
     // SAFETY: the kernel takes this closure, and the status is read only once the launch has ended.
     unsafe {
         status.reset();
-        launch_and_wait(&launch, patience).map_err(|error| match error {
+        let outcome: Result<(), Errno> = match patience {
+            Some(patience) => launch_if_room(&launch, patience),
+            None => launch_and_wait(&launch),
+        };
+        outcome.map_err(|error| match error {
             Errno::EINVAL => io::Error::new(
                 io::ErrorKind::InvalidInput,
                 std::format!(
