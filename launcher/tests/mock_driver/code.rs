@@ -3,6 +3,7 @@
 use std::fs::{self, File};
 use std::io::Read;
 use std::os::fd::FromRawFd;
+use std::os::unix::process::ExitStatusExt;
 use std::ptr;
 
 use gpustd_image::{Arch, Image, MachineCode, Release};
@@ -97,4 +98,14 @@ fn slow_assembly_is_explained_only_on_a_terminal() {
             "{said}"
         );
     }
+}
+
+#[test]
+fn a_crash_of_the_drivers_assembler_is_not_taken_for_the_programs() {
+    let (status, said) = run("crashes", &[]);
+    assert_eq!(status.signal(), Some(libc::SIGSEGV));
+    assert!(
+        said.contains("driver crashed") && said.contains("--arch"),
+        "{said}"
+    );
 }

@@ -44,6 +44,8 @@ export! {
     fn cuCtxSetLimit() { if is("no room for stacks") { OUT_OF_MEMORY } else { 0 } }
     fn cuMemAlloc_v2() { if is("no room for the heap") { OUT_OF_MEMORY } else { 0 } }
     fn cuLinkComplete() { if is("slow") { std::thread::sleep(std::time::Duration::from_millis(2500)) } 0 }
+    // SAFETY: none is meant. It is a crash.
+    fn cuLinkCreate_v2() { if is("crashes") { unsafe { std::ptr::dangling_mut::<u8>().write_volatile(0) } } 0 }
     fn cuModuleLoadData() { if is("refuses code") && LOADS.fetch_add(1, SeqCst) == 0 { NO_BINARY_FOR_GPU } else { 0 } }
     fn cuLaunchKernel() { LAUNCHES.fetch_add(1, SeqCst); 0 }
     // The first launch starts the runtime, and the second is `main`.
@@ -53,7 +55,7 @@ export! {
 export! {
     cuGetErrorString cuDeviceTotalMem_v2 cuDevicePrimaryCtxRetain cuDevicePrimaryCtxRelease_v2 cuCtxSetCurrent
     cuCtxGetLimit cuCtxSynchronize cuMemFree_v2 cuMemHostRegister_v2 cuMemHostUnregister cuMemHostGetDevicePointer_v2
-    cuMemcpyHtoD_v2 cuMemsetD8Async cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize cuLinkCreate_v2
+    cuMemcpyHtoD_v2 cuMemsetD8Async cuStreamCreate cuStreamDestroy_v2 cuStreamSynchronize
     cuLinkAddData_v2 cuLinkDestroy cuModuleUnload cuModuleGetFunction
     cuModuleGetGlobal_v2 cuFuncGetAttribute cuFuncSetAttribute
 }

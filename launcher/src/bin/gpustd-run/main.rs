@@ -122,9 +122,15 @@ fn start_and_watch(
         executable: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
     };
     let settings = options.settings();
-    let session = Session::start(&device, image, &settings, process, |ending, plan| {
-        ending::finish(ending, plan)
-    })?;
+    let load = || {
+        Session::start(&device, image, &settings, process, |ending, plan| {
+            ending::finish(ending, plan)
+        })
+    };
+    let session: Session = match device {
+        Device::Cuda(_) => signals::blaming_driver(load)?,
+        Device::Cpu => load()?,
+    };
     let session: &Session = ending::keep(session, settings, trace_file);
     signals::catch(matches!(device, Device::Cpu));
     session.start_main()?;

@@ -35,29 +35,51 @@ extern "C" fn note_fault(signal: c_int) {
     }
 }
 
+extern "C" fn blame_driver(signal: c_int) {
+    const MESSAGE: &str = "gpustd-run: the NVIDIA driver crashed while it loaded the image, before the \
+        program started; try again, or build with --arch so that the driver need not assemble it\n";
+    // SAFETY: the text is that long, and these functions may be called in a handler.
+    unsafe {
+        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+        libc::signal(signal, libc::SIG_DFL);
+        libc::raise(signal);
+    }
+}
+
+/// Runs `load`, in which a crash is the driver's. It would otherwise look like the program's.
+pub fn blaming_driver<T>(load: impl FnOnce() -> T) -> T {
+    let earlier: libc::sigaction = install(SIGSEGV, blame_driver);
+    let loaded: T = load();
+    // SAFETY: this was the signal's action.
+    unsafe { libc::sigaction(SIGSEGV, &earlier, ptr::null_mut()) };
+    loaded
+}
+
 /// With `faults`, also catches what a wild pointer causes on the cpu device.
 pub fn catch(faults: bool) {
     REQUESTS
         .into_iter()
-        .for_each(|signal| install(signal, note_request));
+        .for_each(|signal| _ = install(signal, note_request));
     if faults {
         [SIGSEGV, SIGBUS, SIGILL]
             .into_iter()
-            .for_each(|signal| install(signal, note_fault));
+            .for_each(|signal| _ = install(signal, note_fault));
     }
 }
 
-/// A signal that the parent ignored, as `nohup` does, stays ignored.
-fn install(signal: c_int, handler: extern "C" fn(c_int)) {
-    // SAFETY: the structures are valid when zeroed, and both handlers are async-signal-safe.
+/// A signal that the parent ignored, as `nohup` does, stays ignored. Returns the earlier action.
+fn install(signal: c_int, handler: extern "C" fn(c_int)) -> libc::sigaction {
+    // SAFETY: the structures are valid when zeroed, and the handlers are async-signal-safe.
     unsafe {
         let mut action: libc::sigaction = mem::zeroed();
         libc::sigaction(signal, ptr::null(), &mut action);
+        let earlier: libc::sigaction = action;
         if action.sa_sigaction != libc::SIG_IGN {
             action.sa_sigaction = handler as usize;
             action.sa_flags = libc::SA_RESTART | libc::SA_ONSTACK;
             libc::sigaction(signal, &action, ptr::null_mut());
         }
+        earlier
     }
 }
 
