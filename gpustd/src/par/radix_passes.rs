@@ -62,7 +62,7 @@ pub fn sort<T: Word>(numbers: &mut [T]) -> bool {
     if len < FEWEST || engine::is_nested() {
         return false;
     }
-    let most_blocks: usize = (2 * par_lanes() as usize / DIGITS).max(len >> 30);
+    let most_blocks: usize = (par_lanes() as usize / DIGITS).max(len >> 30);
     let stretch: usize = len.div_ceil(most_blocks).next_multiple_of(TILE);
     let blocks: usize = len.div_ceil(stretch);
     let (mut spare, mut counts) = (Vec::with_capacity(len), Vec::with_capacity(blocks * DIGITS));
@@ -207,7 +207,9 @@ impl<T: Word> Pass<T> {
         let sums: Shared<u32> = shared!(lane, [u32; WARPS]);
         let own: usize = lane.index_in_block() % DIGITS;
         let row: usize = own / WARP * DIGITS;
-        // SAFETY: the pass's promise.
+        let voters: Shared<u32> = shared!(lane, [u32; WARPS * DIGITS]);
+        (0..WARPS).for_each(|warp| voters.set(warp * DIGITS + own, 0));
+        // SAFETY: the pass's promise. Its barrier comes before the first vote.
         let mut next: usize = unsafe { self.first_place(lane) };
         for start in self.tiles(lane) {
             // SAFETY: the tile starts before the end.
@@ -216,7 +218,7 @@ impl<T: Word> Pass<T> {
             lane.sync_warp();
             let mut places: [u32; HELD] = [0; HELD];
             each_held!(index => {
-                places[index] = take_turn(lane, counters, row, self.digit(ranks[index]));
+                places[index] = take_turn(lane, counters, voters, row + self.digit(ranks[index]));
             });
             lane.sync_block();
             let counts: [u32; WARPS] =
@@ -225,20 +227,22 @@ impl<T: Word> Pass<T> {
             let mut place: u32 = sum_before(lane, total, sums);
             offsets.set(own, next.wrapping_sub(place as usize));
             next += total as usize;
-            for (warp, count) in counts.into_iter().enumerate() {
+            for (warp, count) in counts.iter().enumerate() {
                 counters.set(warp * DIGITS + own, place);
                 place += count;
             }
             lane.sync_block();
-            each_held!(index => {
-                let place: u32 = counters.get(row + self.digit(ranks[index])) + places[index];
-                Self::stage(lane, place as usize % TILE, ranks[index]);
-            });
-            lane.sync_block();
+            each_held!(index => { places[index] += counters.get(row + self.digit(ranks[index])) });
+            let mut ordered: [u64; HELD] = [0; HELD];
+            exchange(lane, &ranks, &places, 0, &mut ordered);
+            if size_of::<T>() > 4 {
+                lane.sync_block();
+                exchange(lane, &ranks, &places, 32, &mut ordered);
+            }
             let numbers: usize = self.len - start;
             each_held!(index => {
                 let place: usize = index * DIGITS + own;
-                let rank: u64 = Self::staged(lane, place);
+                let rank: u64 = ordered[index];
                 let target: usize = offsets.get(self.digit(rank)).wrapping_add(place);
                 if place < numbers {
                     // SAFETY: the counts give each number a place of its own.
@@ -268,48 +272,37 @@ impl<T: Word> Pass<T> {
         }
         earlier + sum_before(lane, total, shared!(lane, [usize; WARPS]))
     }
-
-    #[inline(always)]
-    fn stage(lane: Lane, place: usize, rank: u64) {
-        match size_of::<T>() {
-            8 => wide_tile(lane).set(place, rank),
-            _ => narrow_tile(lane).set(place, rank as u32),
-        }
-    }
-
-    #[inline(always)]
-    fn staged(lane: Lane, place: usize) -> u64 {
-        match size_of::<T>() {
-            8 => wide_tile(lane).get(place),
-            _ => narrow_tile(lane).get(place).into(),
-        }
-    }
 }
 
+/// Moves 32 bits of each rank to its place in the tile, and adds those that come to this lane to `ordered`.
 #[inline(always)]
-fn narrow_tile(lane: Lane) -> Shared<u32> {
-    shared!(lane, [u32; TILE])
+fn exchange(
+    lane: Lane,
+    ranks: &[u64; HELD],
+    places: &[u32; HELD],
+    shift: u32,
+    ordered: &mut [u64; HELD],
+) {
+    let tile: Shared<u32> = shared!(lane, [u32; TILE]);
+    let own: usize = lane.index_in_block() % DIGITS;
+    each_held!(index => { tile.set(places[index] as usize % TILE, (ranks[index] >> shift) as u32) });
+    lane.sync_block();
+    each_held!(index => { ordered[index] |= u64::from(tile.get(index * DIGITS + own)) << shift });
 }
 
+/// Counts a digit of each lane of the warp, and returns how many like it the warp had before. `place` is
+/// the digit's in both arrays. `voters` gathers the lanes that have it, and is zero before and after.
 #[inline(always)]
-fn wide_tile(lane: Lane) -> Shared<u64> {
-    shared!(lane, [u64; TILE])
-}
-
-/// Counts a digit of each lane of the warp, and returns how many like it the warp had before.
-#[inline(always)]
-fn take_turn(lane: Lane, counters: Shared<u32>, row: usize, digit: usize) -> u32 {
-    let agree = |bit: usize| match lane.ballot(digit & bit != 0) {
-        votes if digit & bit != 0 => votes,
-        votes => !votes,
-    };
-    let peers: u32 =
-        agree(1) & agree(2) & agree(4) & agree(8) & agree(16) & agree(32) & agree(64) & agree(128);
-    let earlier: u32 = (peers & ((1 << lane.index_in_warp()) - 1)).count_ones();
-    let before: u32 = counters.get(row + digit);
+fn take_turn(lane: Lane, counters: Shared<u32>, voters: Shared<u32>, place: usize) -> u32 {
+    let own: u32 = 1 << lane.index_in_warp();
+    voters.fetch_add(place, own);
     lane.sync_warp();
+    let (peers, before) = (voters.get(place), counters.get(place));
+    lane.sync_warp();
+    let earlier: u32 = (peers & (own - 1)).count_ones();
     if earlier == 0 {
-        counters.set(row + digit, before + peers.count_ones());
+        counters.set(place, before + peers.count_ones());
+        voters.set(place, 0);
     }
     lane.sync_warp();
     before + earlier
