@@ -9,9 +9,9 @@ source "$(dirname "$0")/../scripts/lib/common.sh"
 [ $# -eq 1 ] || die "name the folder to pack into" "usage: benches.sh DIR"
 dir=$(realpath -m -- "$1")
 find_toolchain
-"$checkout/scripts/pack-benches.sh" "$dir" runtime log-stats --with-cpu
+"$checkout/scripts/pack-benches.sh" "$dir" runtime log-stats parallel --with-cpu
 "$dir/run-benches" --device cpu --tiny --scratch "$dir" \
-    hostcall println alloc alloc_ spawn file copy par_call jsonl jsonl_total heap_churn
+    hostcall println alloc alloc_ spawn file copy par_call sort scan filter group_by jsonl jsonl_ readme heap_churn
 
 test_log_stats() {
     pinned_cargo test --quiet --release --locked --test cli --target-dir "$target_dir/benches" \

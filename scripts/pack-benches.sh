@@ -7,7 +7,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
-all_parts=(runtime log-stats load kernels)
+all_parts=(runtime log-stats parallel load kernels)
 build=$target_dir/benches
 images=$build/$target/release
 
@@ -34,6 +34,16 @@ pack_log-stats() {
     strip -o "$dir/log-stats" "$build/release/log-stats"
     strip -o "$dir/generate" "$build/release/examples/generate"
     image "$checkout/examples/log-stats" log-stats log-stats
+}
+
+# Its cases on a log need the part log-stats too.
+pack_parallel() {
+    local name
+    native build "$checkout/benches/parallel"
+    for name in bench-parallel jsonl_plain readme; do
+        strip -o "$dir/$name" "$build/release/$name"
+        image "$checkout/benches/parallel" "$name" "$name"
+    done
 }
 
 # The edit is made to a copy, which is built twice in one place as a user's project would be.

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "algorithms.cuh"
 #include "bulk.cuh"
 #include "calls.cuh"
 #include "heap.cuh"
@@ -26,6 +27,9 @@ const struct {
     {"sgemm", sgemm},
     {"launch", launch},
     {"par_call", par_call},
+    {"sort", cub_sort},
+    {"scan", cub_scan},
+    {"filter", cub_filter},
 };
 
 int main(int argc, char **argv) {

@@ -14,6 +14,9 @@ from pathlib import Path
 from cases import MIB, Case, Scale
 
 KERNELS = {"saxpy", "reduce", "stencil", "sgemm", "launch"}
+ALGORITHMS = {"sort", "scan", "filter", "group_by"}
+# The cases that run a whole program on a generated log, and that program.
+ON_LOGS = {"jsonl": "log-stats", "jsonl_total": "log-stats", "jsonl_plain": "jsonl_plain", "readme": "readme"}
 LOG_FIELDS = ["--by", "service", "--sum", "bytes", "--sum", "timing.ms"]
 # What the load program adds up: the even ids below 64, and after the edit their squares.
 LOAD_TOTALS = {"load_cold": sum(range(0, 64, 2)), "load_edit": sum(n * n for n in range(0, 64, 2))}
@@ -39,7 +42,8 @@ class Bench:
         self.scale, self.timeout = scale, timeout
         self.prepared: dict[str, Future[Finished]] = {}
         self.loaded: dict[str, float | Failure] = {}
-        self.is_log_stats_loaded = False
+        self.warm_images: set[str] = set()
+        self.readme_line: str | None = None
 
     def run(self, command: Command, stdout: Path | None = None, cache: str = "cache") -> Finished:
         name = Path(command[0]).name
@@ -77,7 +81,7 @@ class Bench:
 
     @staticmethod
     def is_native(case: Case) -> bool:
-        return case.id in ("spawn", "jsonl", "jsonl_total")
+        return case.id in ("spawn", "group_by", *ON_LOGS)
 
     def prepare(self, cases: list[Case], compared: list[Case]) -> None:
         """Compiles the baselines and makes the inputs, all at once and before anything is timed."""
@@ -90,8 +94,8 @@ class Bench:
                 commands["nvcc"] = [nvcc, "-O3", "-arch=native", source, "-o", self.built / "baselines"]
             if case.id == "file_read":
                 commands["file"] = [self.folder / "bench-runtime", "make_file", str(count), "1", self.scratch / case.id]
-            if case.id.startswith("jsonl"):
-                commands["log"] = [self.folder / "generate", self.scratch / "log", str(count // MIB)]
+            if case.id in ON_LOGS:
+                commands[f"log{count}"] = [self.folder / "generate", self.scratch / f"log{count}", str(count // MIB)]
         with ThreadPoolExecutor() as pool:
             self.prepared = {name: pool.submit(self.run, command) for name, command in commands.items()}
 
@@ -99,15 +103,16 @@ class Bench:
         """The median of one side, in the case's unit."""
         if case.id.startswith("load"):
             return self.load(case.id)
-        samples = self.log_stats(case, ours) if case.id.startswith("jsonl") else self.sampled(case, ours)
+        samples = self.on_log(case, ours) if case.id in ON_LOGS else self.sampled(case, ours)
         return case.figure(statistics.median(samples))
 
     def sampled(self, case: Case, ours: bool) -> list[float]:
         program: Command
+        name = "bench-parallel" if case.id in ALGORITHMS else "bench-runtime"
         if ours:
-            program = [self.folder / "bench-kernels"] if case.id in KERNELS else self.image("bench-runtime")
+            program = [self.folder / "bench-kernels"] if case.id in KERNELS else self.image(name)
         elif self.is_native(case):
-            program = [self.folder / "bench-runtime"]
+            program = [self.folder / name]
         else:
             self.prepared["nvcc"].result()
             program = [self.built / "baselines"]
@@ -125,20 +130,23 @@ class Bench:
         # The first one warms up, unless it was slow enough to be the only one.
         return samples[1:] or samples
 
-    def log_stats(self, case: Case, ours: bool) -> list[float]:
-        expected = self.prepared["log"].result().stdout
-        program = self.image("log-stats") if ours else [self.folder / "log-stats"]
-        if ours and not self.is_log_stats_loaded:
-            # The driver compiles the image once. load_cold is the case that times that.
-            self.run([*program, "--help"])
-            self.is_log_stats_loaded = True
+    def on_log(self, case: Case, ours: bool) -> list[float]:
         count, runs = case.size(self.scale)
-        is_total = case.id == "jsonl_total"
+        name, log = ON_LOGS[case.id], self.scratch / f"log{count}"
+        expected = self.prepared[log.name].result().stdout
+        if case.id == "readme":
+            expected = self.readme_line = self.readme_line or self.run([self.folder / name, log]).stdout
+        program = self.image(name) if ours else [self.folder / name]
+        options = {"jsonl": [*LOG_FIELDS, "--time"], "jsonl_total": LOG_FIELDS}.get(case.id, [])
+        if ours and name not in self.warm_images:
+            # The driver compiles the image once. load_cold is the case that times that.
+            self.run([*program, os.devnull, *options])
+            self.warm_images.add(name)
         samples: list[float] = []
         for _ in range(runs):
-            done = self.run([*program, self.scratch / "log", *LOG_FIELDS, *([] if is_total else ["--time"])])
+            done = self.run([*program, log, *options])
             if done.stdout != expected:
-                raise Failure("log-stats printed another table than the generator did")
+                raise Failure(f"{name} printed {done.stdout[:200]!r}, not {expected[:200]!r}")
             computed = re.search(r"computed for (\S+) s", done.stderr)
             samples.append(float(computed[1]) / count if computed else done.seconds)
         return samples

@@ -5,6 +5,7 @@ from typing import Literal
 
 KIB, MIB, GIB = 1 << 10, 1 << 20, 1 << 30
 LANES = 67_584
+ROWS = 100_000_000
 
 Scale = Literal["full", "quick", "tiny"]
 # COUNT and EACH, as measure.rs describes them.
@@ -58,7 +59,7 @@ class Case:
         return f"at most {self.target:g}x the time" if self.at_most else f"{self.target:g}x"
 
 
-MALLOC, NVCC, CORES = "CUDA malloc and free", "nvcc -O3", "native, all cores"
+MALLOC, NVCC, CUB, CORES = "CUDA malloc and free", "nvcc -O3", "CUB", "native, all cores"
 
 CASES: list[Case] = [
     Case("hostcall_latency", "us", "flag ping-pong", 1.25, (4000, 5000), (8, 20), at_most=True),
@@ -78,9 +79,15 @@ CASES: list[Case] = [
     Case("sgemm", "GFLOP/s", NVCC, 0.95, (4096, 3), (128, 1)),
     Case("launch", "us", "CUDA launch and sync", 1.2, (1, 1000), (1, 5), at_most=True),
     Case("par_call", "us", "CUDA launch and sync", 1.5, (LANES, 500), (1000, 5), at_most=True),
+    Case("sort", "M/s", CUB, 0.7, (ROWS, 1), (10_000, 1)),
+    Case("scan", "M/s", CUB, 0.8, (ROWS, 1), (10_000, 1)),
+    Case("filter", "M/s", CUB, 0.7, (ROWS, 1), (10_000, 1)),
+    Case("group_by", "M/s", "rayon, all cores", 20, (ROWS, 1_000_000), (10_000, 100)),
     # Here EACH is the number of runs of the whole program.
     Case("jsonl", "GB/s", CORES, 3, (8 * GIB, 1), (2 * MIB, 1), quick=(GIB, 1)),
     Case("jsonl_total", "s", CORES, 1.5, (8 * GIB, 3), (2 * MIB, 1), quick=(GIB, 1)),
+    Case("jsonl_plain", "s", CORES, 2, (8 * GIB, 3), (2 * MIB, 1), quick=(GIB, 1)),
+    Case("readme", "s", CORES, 2, (GIB, 3), (2 * MIB, 1)),
     Case("load_cold", "s", None, 8, (1, 1), (1, 1)),
     Case("load_edit", "s", None, 2, (1, 1), (1, 1)),
 ]

@@ -1,0 +1,5 @@
+//! The native baselines' allocator.
+
+#[cfg(not(target_os = "cuda"))]
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
