@@ -60,3 +60,30 @@ fn a_profile_names_each_parallel_call_and_hostcall() {
     assert!((100_000.0..length(main)).contains(&length(nap)));
     assert!(nap["tid"] == main["tid"] && event("hostcall Stat")["tid"] != main["tid"]);
 }
+
+const BULK_PROGRAM: &str = r#"use std::hint::black_box;
+fn main() {
+    let mut words = vec![String::from("a word"); 5000];
+    black_box(&mut words).sort();
+    let text = words.join(" ");
+    assert!(!black_box(&text).contains('!'));
+    assert_eq!(text.split(' ').collect::<Vec<_>>().len(), 10_000);
+}
+"#;
+
+/// Their results are the same without a grid, so only a profile tells that they had one.
+#[test]
+fn bulk_operations_have_a_grid_in_either_profile() {
+    let dir = project("", &[("src/main.rs", BULK_PROGRAM)]);
+    for flags in ["", "--release"] {
+        gpustd(&dir, &format!("run --quiet --device cpu {flags}"))
+            .env("GPUSTD_PROFILE", "1")
+            .succeeds()
+            .has("std: cloning")
+            .has("std: sorting")
+            .has("std: joining")
+            .has("std: searching")
+            .has("std: cutting")
+            .has("std: dropping");
+    }
+}
