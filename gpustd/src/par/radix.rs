@@ -2,8 +2,7 @@
 
 use crate::device::Word;
 
-/// Sorts numbers, several times faster than [`sort`](super::sort) does on a GPU. It needs memory for a
-/// second copy of them.
+/// Sorts numbers. A GPU does so by their bytes, without comparing them. It needs memory for a second copy.
 ///
 /// Floats come in the order of `total_cmp`: -0.0 before 0.0, and NaNs at the ends.
 ///
