@@ -1,5 +1,8 @@
 //! Running totals.
 
+use std::mem::ManuallyDrop;
+use std::ptr;
+
 use super::each::{for_each_mut, map};
 use super::items::chunks_mut;
 
@@ -36,16 +39,47 @@ fn scan_with<T: Send + Sync>(items: &mut [T], combine: &(impl Fn(&T, &T) -> T + 
     scan_with(&mut totals, combine);
     let totals: &[T] = &totals;
     for_each_mut(chunks_mut(items, TILE), move |number, tile| {
-        if let Some(before) = totals.get(number.wrapping_sub(1)) {
-            tile[0] = combine(before, &tile[0]);
-        }
         let add_up = |tile: &mut [T]| {
+            if let Some(before) = totals.get(number.wrapping_sub(1)) {
+                tile[0] = combine(before, &tile[0]);
+            }
             (1..tile.len()).for_each(|index| tile[index] = combine(&tile[index - 1], &tile[index]))
         };
-        // With a known length, all the loads can come first.
-        match tile.first_chunk_mut::<TILE>() {
-            Some(whole) => add_up(whole),
-            None => add_up(tile),
+        if let Some(mut held) = Held::take(tile) {
+            return add_up(&mut held.tile.0);
         }
+        add_up(tile);
     });
+}
+
+#[repr(C, align(16))]
+struct Aligned<T>([T; TILE]);
+
+/// A tile of small items that has been moved into registers, and goes back when this is dropped. A GPU
+/// stores 16 bytes in about the time of one.
+struct Held<'a, T> {
+    tile: ManuallyDrop<Aligned<T>>,
+    home: &'a mut Aligned<T>,
+}
+
+impl<'a, T> Held<'a, T> {
+    #[inline(always)]
+    fn take(tile: &'a mut [T]) -> Option<Self> {
+        let home: *mut Aligned<T> = tile.as_mut_ptr().cast();
+        // SAFETY: a whole tile has no padding. It is never forgotten, and `home` is not used until then.
+        (size_of::<T>() <= 8 && tile.len() == TILE && home.is_aligned()).then(|| unsafe {
+            Self {
+                tile: ManuallyDrop::new(home.read()),
+                home: &mut *home,
+            }
+        })
+    }
+}
+
+impl<T> Drop for Held<'_, T> {
+    #[inline(always)]
+    fn drop(&mut self) {
+        // SAFETY: this moves the tile back, over the copy that it left.
+        unsafe { ptr::copy_nonoverlapping(&*self.tile, self.home, 1) };
+    }
 }
