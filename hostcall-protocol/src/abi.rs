@@ -39,6 +39,10 @@ pub const EXCEPTION_OFFSET: u32 = 8;
 /// The largest data stack: the second hidden argument is an `i32`.
 pub const MAX_STACK_BYTES: u64 = (1 << 31) - (1 << 20);
 
+/// From this length on, a copy or a fill is faster with the rest of the warp than alone. A shorter one
+/// may be given a lane's private memory.
+pub const TEAM_BYTES: u64 = 160;
+
 /// The most threads that any device runs at once.
 pub const MAX_THREADS: u32 = 16384;
 

@@ -12,8 +12,7 @@ pub mod word;
 
 pub use task::Task;
 
-/// From this length on, calling the rest of the warp is faster than working alone.
-pub const TEAM_BYTES: usize = 160;
+pub const TEAM_BYTES: usize = crate::protocol::abi::TEAM_BYTES as usize;
 
 /// `memmove` for a kernel that has no context.
 #[unsafe(no_mangle)]

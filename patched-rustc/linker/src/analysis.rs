@@ -41,6 +41,23 @@ pub fn is_intrinsic(instruction: Value, prefix: &str) -> bool {
         .is_some_and(|callee| callee.is_intrinsic() && callee.name().starts_with(prefix))
 }
 
+/// Whether the lanes of this kernel body stand in for a pool's threads.
+pub fn is_pool(body: Value) -> bool {
+    let calls: Vec<Value> = calls_in(body);
+    calls
+        .iter()
+        .any(|call| call.callee().name() == symbols::ENTER_POOL)
+}
+
+/// The size of the locals that a function makes as it starts.
+pub fn local_bytes(module: &Module<'_>, function: Value) -> u64 {
+    let locals = function.entry().instructions().into_iter();
+    locals
+        .filter(|local| local.is(Opcode::LLVMAlloca))
+        .map(|local| module.layout().size(local.allocated_type()))
+        .fold(0, u64::saturating_add)
+}
+
 /// What `pointer` is an offset from.
 pub fn base_of(mut pointer: Value) -> Value {
     while pointer.is(Opcode::LLVMGetElementPtr) {

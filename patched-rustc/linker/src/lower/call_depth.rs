@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use gpustd_hostcall_protocol::abi::CALL_LIMIT_OFFSET;
 
+use super::data_stack::PRIVATE_BYTES;
 use super::{in_context, placeholder};
 use crate::llvm::{Builder, Module, Predicate, Type, Value};
 use crate::{Error, analysis, symbols};
@@ -17,13 +18,16 @@ const UNCHECKED_BYTES: u64 = 2560;
 /// The most that an indirect call may use without a check.
 const INDIRECT_BYTES: u64 = 1024;
 
+/// A function that is seldom called checks from this depth on, so that its callers need not.
+const COLD_BYTES: u64 = 512;
+
 pub fn run(module: &Module<'_>) -> Result<(), Error> {
     let mut functions = module.definitions();
     // The choice must not depend on the order of the inputs, or edits would change other parts.
     functions.sort_by_cached_key(|function| function.name());
     let mut planner = Planner::default();
     for &function in &functions {
-        planner.visit(function);
+        planner.visit(module, function);
     }
     let deeper = symbols::runtime(module, "__gpustd_call_deeper")?;
     let mut detours: HashMap<Type, Value> = HashMap::new();
@@ -51,7 +55,7 @@ struct Planner {
 }
 
 impl Planner {
-    fn visit(&mut self, function: Value) -> u64 {
+    fn visit(&mut self, module: &Module<'_>, function: Value) -> u64 {
         // The runtime has no context at times, and the others must be callable without one.
         let may_check = !symbols::is_runtime(function)
             && !symbols::is_builtin(function)
@@ -73,16 +77,18 @@ impl Planner {
             below = below.max(match analysis::defined_callee(call) {
                 // The runtime's calls are shallow, and have their own allowance.
                 Some(callee) if symbols::is_runtime(callee) => 0,
-                Some(callee) => self.visit(callee),
+                Some(callee) => self.visit(module, callee),
                 None if call.is_indirect_call() => INDIRECT_BYTES,
                 None => 0,
             });
         }
         // Only ptxas knows a frame's size. Saved registers take up to 176 bytes; spills grow with the function.
-        let frame = (48 + instructions.len() as u64)
-            .min(176 + instructions.len() as u64 / 8)
-            .min(INDIRECT_BYTES);
-        let limit = if function.is_address_taken() {
+        let locals: u64 = analysis::local_bytes(module, function).min(PRIVATE_BYTES);
+        let frame = (48 + instructions.len() as u64).min(176 + instructions.len() as u64 / 8);
+        let frame = (frame + locals).min(INDIRECT_BYTES);
+        let limit = if function.has("cold") {
+            COLD_BYTES
+        } else if function.is_address_taken() {
             INDIRECT_BYTES
         } else {
             UNCHECKED_BYTES - INDIRECT_BYTES

@@ -1,26 +1,34 @@
 //! Moves locals to a stack in global memory.
 //!
 //! A lane's own stack memory cannot be seen by other lanes and takes no atomics, and the runtime may
-//! move it aside during any call. So a local stays there only if its address goes nowhere at all.
+//! move it aside during any call. So a local stays there only if it is small, and `escapes` can follow
+//! its address. That is much faster, since a warp's 32 copies of it share a cache line.
 
 use std::collections::HashMap;
 
-use gpustd_hostcall_protocol::abi::{MAX_STACK_BYTES, RED_ZONE_BYTES};
+use gpustd_hostcall_protocol::abi::{MAX_STACK_BYTES, RED_ZONE_BYTES, TEAM_BYTES};
 
+use super::align_up;
+use super::escapes::{Escapes, Reach};
 use super::frame_layout::{self, Slot};
 use super::prologue::{self, WhenFull};
-use super::{align_up, memory};
 use crate::llvm::{Block, Module, Opcode, Value};
 use crate::{Error, analysis, symbols};
 
 /// The alignment of every frame.
 const FRAME_ALIGN: u64 = 16;
 
+/// The most private locals of a function that is no kernel.
+pub const PRIVATE_BYTES: u64 = 160;
+
 pub fn run(module: &Module<'_>) -> Result<(), Error> {
     let when_full = WhenFull::of(module)?;
     let mut frames: HashMap<Value, u64> = HashMap::new();
-    for function in module.definitions() {
-        let slots = shared_slots(module, function);
+    // First for all functions, since placing a frame changes what becomes of addresses.
+    let mut escapes = Escapes::default();
+    let find = |function: Value| (function, shared_slots(module, function, &mut escapes));
+    let moving: Vec<(Value, Vec<Slot>)> = module.definitions().into_iter().map(find).collect();
+    for (function, slots) in moving {
         if !slots.is_empty() {
             frames.insert(function, place(module, function, &slots, when_full));
         }
@@ -59,7 +67,7 @@ pub fn copy_by_value_parameters(module: &Module<'_>, function: Value) {
 }
 
 /// The locals that must move.
-fn shared_slots(module: &Module<'_>, function: Value) -> Vec<Slot> {
+fn shared_slots(module: &Module<'_>, function: Value, escapes: &mut Escapes) -> Vec<Slot> {
     // The arithmetic routines pass addresses only to each other, and never reach a depth check.
     if symbols::is_builtin(function) {
         return Vec::new();
@@ -68,7 +76,7 @@ fn shared_slots(module: &Module<'_>, function: Value) -> Vec<Slot> {
     let mut private_bytes: u64 = if function.tag(symbols::KERNEL_BODY).is_some() {
         1024
     } else {
-        96
+        PRIVATE_BYTES
     };
     let mut slots: Vec<Slot> = Vec::new();
     for local in function
@@ -84,7 +92,12 @@ fn shared_slots(module: &Module<'_>, function: Value) -> Vec<Slot> {
         if size <= private_bytes
             && align <= FRAME_ALIGN
             && local.block() == function.entry()
-            && is_private(local)
+            && escapes.reach(local)
+                <= if size < TEAM_BYTES {
+                    Reach::Team
+                } else {
+                    Reach::Lane
+                }
         {
             private_bytes -= size;
         } else {
@@ -92,23 +105,6 @@ fn shared_slots(module: &Module<'_>, function: Value) -> Vec<Slot> {
         }
     }
     slots
-}
-
-fn is_private(address: Value) -> bool {
-    address.users().into_iter().all(|user| match user.opcode() {
-        Some(Opcode::LLVMLoad) => !user.is_atomic(),
-        Some(Opcode::LLVMStore) => !user.is_atomic() && user.operand(0) != address,
-        Some(Opcode::LLVMGetElementPtr) => is_private(user),
-        Some(Opcode::LLVMICmp) => true,
-        Some(Opcode::LLVMCall) => {
-            analysis::is_intrinsic(user, "llvm.lifetime.")
-                || analysis::is_intrinsic(user, "llvm.mem")
-                // `black_box`.
-                || user.ty().is_void() && user.callee().assembly().is_some_and(|text| text.is_empty())
-                || memory::ALONE.contains(&user.callee().name().as_str()) && (!user.is_used() || !user.ty().is_pointer())
-        }
-        _ => false,
-    })
 }
 
 /// Returns the size of the frame.
@@ -179,6 +175,12 @@ mod tests {
              define {{ ptr, i32 }} @__gpustd_grow_stack(i32, i32) {{ unreachable }}
              declare void @__gpustd_enter_pool()
              declare void @sink(ptr captures(none))
+             declare ptr @__gpustd_memmove(ptr, ptr, i64)
+             define void @adds(ptr %p) {{ %q = getelementptr i8, ptr %p, i64 1 store i8 1, ptr %q ret void }}
+             define void @relays(ptr %p, ptr %q) {{ call void @adds(ptr %p) call void @sink(ptr %q) ret void }}
+             define ptr @returns(ptr %p) {{ ret ptr %p }}
+             define void @counts(ptr %p) {{ atomicrmw add ptr %p, i32 1 monotonic ret void }}
+             define void @recurses(ptr %p) {{ call void @recurses(ptr %p) ret void }}
              define void @f(i64 %i) {{ {code} ret void }}"
         );
         body(&after(&source, |module| super::run(module).unwrap()), "f").to_owned()
@@ -202,6 +204,43 @@ mod tests {
             );
             assert!(moved.contains("@__gpustd_stack_overflow"));
         }
+    }
+
+    #[test]
+    fn an_address_is_followed_through_calls_and_choices() {
+        let choice = "%c = icmp eq i64 %i, 0 %p = select i1 %c, ptr %a, ptr null";
+        for (code, is_private) in [
+            ("call void @relays(ptr %a, ptr null)", true),
+            ("call void @relays(ptr null, ptr %a)", false),
+            ("call void @relays(ptr %a, ptr %a)", false),
+            ("call ptr @returns(ptr %a)", false),
+            ("call void @counts(ptr %a)", false),
+            ("call void @recurses(ptr %a)", false),
+            ("call void %a()", false),
+            ("ptrtoint ptr %a to i64", false),
+            ("call ptr @__gpustd_memmove(ptr %a, ptr null, i64 %i)", true),
+            (&format!("{choice} call void @adds(ptr %p)"), true),
+            (&format!("{choice} call void @counts(ptr %p)"), false),
+        ] {
+            let text = lowered(&format!("%a = alloca [16 x i8] {code}"));
+            assert_eq!(text.contains("alloca"), is_private, "{code}");
+        }
+        let long = "%a = alloca [160 x i8] call ptr @__gpustd_memmove(ptr %a, ptr null, i64 %i)";
+        assert!(!lowered(long).contains("alloca"));
+    }
+
+    #[test]
+    fn a_function_that_may_move_the_hardware_stack_gets_no_private_address() {
+        let source = "@table = constant ptr @checked
+             define void @__gpustd_stack_overflow() { ret void }
+             define void @__gpustd_call_deeper(ptr %t, ptr %f) { ret void }
+             define void @checked(ptr %p, ptr %f) { call void %f() store i8 1, ptr %p ret void }
+             define void @f() { %a = alloca i8 call void @checked(ptr %a, ptr null) ret void }";
+        let text = after(source, |module| {
+            super::super::call_depth::run(module).unwrap();
+            super::run(module).unwrap();
+        });
+        assert!(!body(&text, "f").contains("alloca"));
     }
 
     #[test]

@@ -15,6 +15,9 @@ pub const ALONE: [&str; 3] = [
     "__gpustd_memcmp",
 ];
 
+/// The routines that the rest of a warp, or a grid, may help with.
+pub const HELPED: [&str; 2] = ["__gpustd_memmove", "__gpustd_memset"];
+
 pub fn run(module: &Module<'_>) -> Result<(), Error> {
     for (name, routine) in [
         ("memcpy", "memmove"),

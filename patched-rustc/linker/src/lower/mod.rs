@@ -3,6 +3,7 @@
 pub mod call_depth;
 pub mod convention;
 pub mod data_stack;
+mod escapes;
 mod frame_layout;
 pub mod large_statics;
 pub mod libcalls;
