@@ -1,16 +1,20 @@
 //! Inlines and optimises kernels as nvcc would. The rest of a program is inlined sparingly, to keep
 //! its assembly time down.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::bulk;
-use crate::llvm::{Machine, Module, Opcode, Value};
+use super::natural::{self, Nest};
+use crate::llvm::{Block, Machine, Module, Opcode, Value};
 use crate::{analysis, symbols};
 
 /// A kernel is one part, and ptxas takes about a second for this many instructions.
 const BUDGET: usize = 6000;
 /// The depth of calls that is inlined.
 const ROUNDS: usize = 24;
+
+/// A callee of fewer instructions is inlined wherever it is called.
+const SMALL: usize = 40;
 
 /// A function in this section is kept from rustc's inlining, but not from this.
 const SECTION: &str = ".gpustd.inline";
@@ -52,6 +56,11 @@ pub fn run(module: &Module<'_>, machine: &Machine, bodies: &[Value]) {
 }
 
 pub fn optimise(module: &Module<'_>, machine: &Machine, body: Value) {
+    if analysis::is_pool(body) {
+        // An inlined `next` makes an `Option` and tests it again, which hides a loop's shape. The pass that
+        // removes this does nothing if it knows that the target is a GPU.
+        module.run("jump-threading", None, Some(body));
+    }
     module.run(&format!("{SIMPLIFY},{OPTIMISE}"), Some(machine), Some(body));
 }
 
@@ -71,7 +80,7 @@ impl Callee {
             .any(|call| call.direct_callee() == Some(function));
         Self {
             size: instructions.len(),
-            local_bytes: local_bytes(module, function),
+            local_bytes: analysis::local_bytes(module, function),
             is_allowed: !is_recursive
                 && !function.has("noinline")
                 && !symbols::is_runtime(function)
@@ -80,17 +89,48 @@ impl Callee {
     }
 }
 
-fn local_bytes(module: &Module<'_>, function: Value) -> u64 {
-    let locals = function.entry().instructions().into_iter();
-    locals
-        .filter(|local| local.is(Opcode::LLVMAlloca))
-        .map(|local| module.layout().size(local.allocated_type()))
-        .fold(0, u64::saturating_add)
+/// The blocks that neither lead to a panic nor follow one that was caught.
+fn usual_blocks(function: Value) -> HashSet<Block> {
+    let returning: HashSet<Block> = analysis::returning_blocks(function);
+    let (mut usual, mut pending) = (HashSet::new(), vec![function.entry()]);
+    while let Some(block) = pending.pop() {
+        if returning.contains(&block) && usual.insert(block) {
+            let end: Value = block.terminator();
+            let ways: usize = if end.is(Opcode::LLVMInvoke) {
+                1
+            } else {
+                usize::MAX
+            };
+            pending.extend(end.successors().into_iter().take(ways));
+        }
+    }
+    usual
+}
+
+/// While a call in a loop over items fits in the `room`, larger calls outside wait for a later round. rayon
+/// often runs the same closure there for a first or last item.
+fn put_items_first(body: Value, candidates: &mut Vec<(usize, u64, Value)>, room: usize) {
+    /// The kernel's own loops go over shares, and over the leaves of each.
+    const OWN_LOOPS: usize = 2;
+
+    let nests: Vec<Nest> = natural::all(body);
+    let is_per_item = |call: Value| {
+        let around = nests
+            .iter()
+            .filter(|nest| nest.members.contains(&call.block()));
+        around.count() > OWN_LOOPS
+    };
+    let is_first = |&(size, bytes, call): &(usize, u64, Value)| {
+        size <= room && bytes <= POOL_LOCAL_BYTES / 8 && is_per_item(call)
+    };
+    if candidates.iter().any(is_first) {
+        candidates.retain(|&(size, _, call)| size < SMALL || is_per_item(call));
+    }
 }
 
 /// Chooses the calls to inline in this round, the smallest first. Returns whether there are any.
 fn mark_calls(module: &Module<'_>, body: Value, callees: &mut HashMap<Value, Callee>) -> bool {
-    let returning = analysis::returning_blocks(body);
+    let usual: HashSet<Block> = usual_blocks(body);
     let mut candidates: Vec<(usize, u64, Value)> = Vec::new();
     for call in analysis::calls_in(body) {
         let Some(callee) = analysis::defined_callee(call) else {
@@ -104,10 +144,10 @@ fn mark_calls(module: &Module<'_>, body: Value, callees: &mut HashMap<Value, Cal
             .entry(callee)
             .or_insert_with(|| Callee::new(module, callee));
         // Even a panic's path takes small callees, so that its arguments are in plain view.
-        let is_wanted = if returning.contains(&call.block()) {
+        let is_wanted = if usual.contains(&call.block()) {
             !callee.has("cold")
         } else {
-            size < 40 && !callee.has("noreturn")
+            size < SMALL && !callee.has("noreturn")
         };
         if is_wanted && is_allowed && !call.has("noinline") && !call.has("alwaysinline") {
             candidates.push((size, local_bytes, call));
@@ -115,9 +155,9 @@ fn mark_calls(module: &Module<'_>, body: Value, callees: &mut HashMap<Value, Cal
     }
     candidates.sort_by_key(|&(size, ..)| size);
     let mut total = body.instructions().len();
-    let is_pool = |call: &Value| call.callee().name() == symbols::ENTER_POOL;
-    if analysis::calls_in(body).iter().any(is_pool) {
-        let mut room: u64 = POOL_LOCAL_BYTES.saturating_sub(local_bytes(module, body));
+    if analysis::is_pool(body) {
+        put_items_first(body, &mut candidates, BUDGET.saturating_sub(total));
+        let mut room: u64 = POOL_LOCAL_BYTES.saturating_sub(analysis::local_bytes(module, body));
         candidates
             .retain(|&(_, bytes, _)| room.checked_sub(bytes).map(|rest| room = rest).is_some());
     }
@@ -162,6 +202,40 @@ mod tests {
                 && k.contains("@panic")
                 && !k.contains("@outer")
         );
+    }
+
+    #[test]
+    fn a_pools_kernel_spends_its_budget_on_the_loop_over_items() {
+        let stores = |value: u32, count: usize| {
+            format!("store volatile i32 {value}, ptr %p\n").repeat(count)
+        };
+        let source = format!(
+            "declare void @__gpustd_enter_pool()
+             declare void @may_panic()
+             declare i32 @personality(...)
+             declare i1 @again()
+             define void @last(ptr %p) {{ {} ret void }}
+             define void @item(ptr %p) {{ {} ret void }}
+             define void @caught(ptr %p) {{ {} ret void }}
+             define void @k(ptr %p) personality ptr @personality {{
+               call void @__gpustd_enter_pool() br label %shares
+             shares: call i1 @again() br label %leaves
+             leaves: invoke void @may_panic() to label %items unwind label %pad
+             pad: landingpad {{ ptr, i32 }} catch ptr null call void @caught(ptr %p) ret void
+             items: call void @item(ptr %p) %a = call i1 @again() br i1 %a, label %items, label %after
+             after: call void @last(ptr %p) %b = call i1 @again() br i1 %b, label %leaves, label %next
+             next: %c = call i1 @again() br i1 %c, label %shares, label %done
+             done: ret void
+             }}",
+            stores(1, 3000),
+            stores(2, 4000),
+            stores(3, 100),
+        );
+        let text = after(&source, |module| {
+            super::run(module, &Machine::gpu(), &[module.function("k").unwrap()])
+        });
+        let calls = ["@last", "@item", "@caught"].map(|name| body(&text, "k").contains(name));
+        assert_eq!(calls, [true, false, true]);
     }
 
     #[test]

@@ -19,40 +19,48 @@ const OPAQUE: &str = "__gpustd_opaque";
 /// A loop of fewer blocks has little to gain, and ptxas copes with it.
 const FEWEST_BLOCKS: usize = 12;
 
+/// What a pool's lanes run is seldom written with warps in mind, so there even a loop with one branch gains.
+const FEWEST_POOL_BLOCKS: usize = 2;
+
 /// Kernels that only compute are left as nvcc would leave them, and so is code that only threads run.
 pub fn run(module: &Module<'_>, kernels: &[Kernel]) {
-    let mut pending: Vec<Value> = kernels
+    let (pools, others): (Vec<Value>, Vec<Value>) = kernels
         .iter()
         .filter(|kernel| kernel.record.needs_context)
         .filter_map(|kernel| module.function(&body_name(&kernel.record.symbol)))
-        .collect();
-    if pending.is_empty() {
+        .partition(|&body| analysis::is_pool(body));
+    if pools.is_empty() && others.is_empty() {
         return;
     }
     let (machine, mut seen) = (Machine::gpu(), HashSet::new());
-    while let Some(function) = pending.pop() {
-        if seen.insert(function) {
-            let callees = analysis::calls_in(function)
-                .into_iter()
-                .filter_map(analysis::defined_callee);
-            pending.extend(callees.filter(|&callee| {
-                !callee.has("cold") && !symbols::is_runtime(callee) && !symbols::is_builtin(callee)
-            }));
-            rejoin(module, &machine, function);
+    for (mut pending, fewest) in [(pools, FEWEST_POOL_BLOCKS), (others, FEWEST_BLOCKS)] {
+        while let Some(function) = pending.pop() {
+            if seen.insert(function) {
+                let callees = analysis::calls_in(function)
+                    .into_iter()
+                    .filter_map(analysis::defined_callee);
+                pending.extend(callees.filter(|&callee| {
+                    !callee.has("cold")
+                        && !symbols::is_runtime(callee)
+                        && !symbols::is_builtin(callee)
+                }));
+                rejoin(module, &machine, function, fewest);
+            }
         }
     }
 }
 
-/// From the innermost loops outwards, since a junction is part of the loop around its own.
-fn rejoin(module: &Module<'_>, machine: &Machine, function: Value) {
-    if function.blocks().len() < FEWEST_BLOCKS {
+/// Treats the loops of `fewest` blocks or more, from the innermost outwards, since a junction is part of the
+/// loop around its own.
+fn rejoin(module: &Module<'_>, machine: &Machine, function: Value, fewest: usize) {
+    if function.blocks().len() < fewest {
         return;
     }
     module.run(TIDY, Some(machine), Some(function));
     let mut done: HashSet<Block> = HashSet::new();
     loop {
         let mut nests = natural::all(function);
-        nests.retain(|nest| nest.members.len() >= FEWEST_BLOCKS && !done.contains(&nest.header));
+        nests.retain(|nest| nest.members.len() >= fewest && !done.contains(&nest.header));
         if nests.is_empty() {
             return;
         }
@@ -172,7 +180,12 @@ mod tests {
             super::FEWEST_BLOCKS
         );
         let text = after(&source, |module| {
-            super::rejoin(module, &Machine::gpu(), module.function("k").unwrap());
+            super::rejoin(
+                module,
+                &Machine::gpu(),
+                module.function("k").unwrap(),
+                super::FEWEST_BLOCKS,
+            );
         });
         body(&text, "k").to_owned()
     }
