@@ -1,7 +1,7 @@
 //! One thread's lists of freed blocks.
 
 use core::mem::MaybeUninit;
-use core::ptr;
+use core::{iter, ptr};
 
 use crate::size_class::Class;
 
@@ -28,6 +28,13 @@ impl Cache {
         let capacity: u32 = if for_lane { 4 << 10 } else { 64 << 10 };
         // SAFETY: the caller's promise.
         unsafe { ((*this).started, (*this).room, (*this).capacity) = (0, capacity, capacity) };
+    }
+
+    /// Raises the capacity to this many bytes, unless it is more already.
+    #[inline]
+    pub fn widen(&mut self, bytes: u32) {
+        let more: u32 = bytes.saturating_sub(self.capacity);
+        (self.room, self.capacity) = (self.room + more, self.capacity + more);
     }
 
     #[inline(always)]
@@ -84,15 +91,23 @@ impl Cache {
         size <= self.capacity as usize / 4
     }
 
+    #[inline]
+    pub fn is_empty(&self) -> bool {
+        self.room == self.capacity
+    }
+
     /// Removes every block.
     #[inline]
-    pub fn drain(&mut self, mut each: impl FnMut(Class, *mut u8)) {
-        while self.started != 0 {
-            let class = Class(self.started.trailing_zeros());
-            match self.pop(class) {
-                Some(block) => each(class, block),
-                None => self.started &= self.started - 1,
+    pub fn drain(&mut self) -> impl Iterator<Item = (Class, *mut u8)> {
+        iter::from_fn(|| {
+            while self.started != 0 {
+                let class = Class(self.started.trailing_zeros());
+                match self.pop(class) {
+                    Some(block) => return Some((class, block)),
+                    None => self.started &= self.started - 1,
+                }
             }
-        }
+            None
+        })
     }
 }

@@ -12,6 +12,7 @@ use crate::brake::Brake;
 use crate::primitive::{self, Entry};
 use crate::protocol::RING_WORDS;
 use crate::protocol::abi::{self, Lane, LaunchStatus};
+use crate::roll::Roll;
 
 /// What kind of thread a context belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -49,8 +50,10 @@ pub struct Context {
     pub capture: AtomicPtr<()>,
     /// The ring's limit when this thread last acquired it.
     pub ring_limit: u64,
-    /// This field and the next four mean something only on a pool's lane. The segments of its stack, or null.
+    /// This field and the next five mean something only on a pool's lane. The segments of its stack, or null.
     pub segments: *mut (),
+    /// Where it meets the other lanes of its warp, or null.
+    pub roll: *const Roll,
     /// What its allocations wait for, or null.
     pub brake: *const Brake<'static>,
     pub turn: u32,
@@ -68,6 +71,8 @@ pub struct Context {
     pub slot: u32,
     /// The files and sockets that it has opened, less those that it has closed.
     pub descriptors: u32,
+    /// The lanes that it keeps in step with, unless a `Pace` holds them.
+    pub company: u32,
     pub role: Role,
     /// Whether the job that this lane serves waits for its exit hook.
     pub is_awaited: bool,
@@ -135,6 +140,7 @@ impl Context {
             (*this).id = 0;
             (*this).slot = slot;
             (*this).descriptors = 0;
+            (*this).company = 0;
             (*this).role = role;
             (*this).is_awaited = false;
             (*this).is_pool_lane = false;

@@ -4,8 +4,9 @@
 //! functions of `primitive`, so the same code serves a GPU and the cpu device. It is not a public
 //! interface: only std and the `gpustd` crate of the same installation call it.
 //!
-//! A module imports only those before it in this order: `primitive`; `boot` and `context`; waiting,
-//! `mem` and `merge`; `heap`; `hostcall`; `profile`; `thread`; `kernel`; `bulk` and `start`.
+//! A module imports only those before it in this order: `primitive`; `boot` and `context`, with the parts
+//! of a context; waiting, `company`, `mem` and `merge`; `heap`; `hostcall`; `profile`; `thread`; `kernel`;
+//! `bulk` and `start`.
 //!
 //! The linker treats this crate specially. Its functions are not checked for stack overflow, and a
 //! panic in one aborts. Symbols named `__gpustd_*` are called by code that the linker generates.
@@ -25,6 +26,7 @@ mod boot;
 mod brake;
 mod bulk;
 mod call_stack;
+pub mod company;
 mod context;
 pub mod futex;
 pub mod heap;
@@ -38,6 +40,7 @@ mod primitive;
 pub mod process;
 pub mod profile;
 mod ring;
+mod roll;
 mod segments;
 mod size_class;
 mod spin_lock;

@@ -7,6 +7,9 @@ use crate::protocol::Word;
 /// A function that is started on another stack.
 pub type Entry = unsafe fn(*mut u8);
 
+/// The [`register`] that holds the size of a block in x.
+pub const BLOCK_WIDTH: u32 = 3;
+
 unsafe extern "C" {
     /// The bytes left on the data stack below the caller's frame.
     #[link_name = "__gpustd_stack_left"]
@@ -46,6 +49,15 @@ unsafe extern "C" {
     /// Lane 0's value, on all 32 lanes.
     #[link_name = "__gpustd_broadcast"]
     pub fn broadcast(value: u64) -> u64;
+    /// A bit for each lane of the warp that is in step with the caller just now.
+    #[link_name = "__gpustd_active_lanes"]
+    pub safe fn active_lanes() -> u32;
+    /// Waits for these lanes of the warp, which all name the same ones, and returns the value of `lane`.
+    #[link_name = "__gpustd_shuffle_among"]
+    pub fn shuffle_among(lanes: u32, value: u32, lane: u32) -> u32;
+    /// As [`ballot`], among these lanes. Those that are at one instruction go on in step.
+    #[link_name = "__gpustd_ballot_among"]
+    pub fn ballot_among(lanes: u32, vote: bool) -> u32;
     /// A relaxed `fetch_add`, which the lanes of a warp that come together make as one.
     #[link_name = "__gpustd_add_together"]
     pub safe fn add_together(word: &AtomicU64, amount: u64) -> u64;
@@ -53,8 +65,9 @@ unsafe extern "C" {
     #[link_name = "__gpustd_trap"]
     pub safe fn trap() -> !;
 
+    /// As [`pause`], but it returns even if the program is over.
     #[link_name = "__gpustd_pause"]
-    safe fn nap(nanoseconds: u32);
+    pub safe fn nap(nanoseconds: u32);
     #[link_name = "__gpustd_wait"]
     fn nap_on(word: *const AtomicU32, expected: u32, poll: u32, limit: u64);
     /// Ends this lane of a GPU, however deep in calls it is.

@@ -79,6 +79,8 @@ impl<'a> Order<'a> {
         let most: usize = brake.map_or(lanes, |_| MAX_SHARES as usize);
         let (width, spread) = match count <= lanes / WARP {
             true => (Width::Warps(count as u32), 0),
+            // Leaves keep much in memory, and more lanes would only push each other out of the caches.
+            false if brake.is_some() && count > lanes => (Width::Lanes(par_lanes()), 0),
             false => (Width::Lanes(lanes as u32), (lanes / count).max(1).ilog2()),
         };
         Self {

@@ -29,6 +29,7 @@ mod tree;
 mod weight;
 
 pub use drive::drive;
+pub use gpustd_libc::company::Pace;
 pub use gpustd_libc::kernel::pool::{bind_all_to_threads, bind_to_thread, is_pool_lane};
 pub use gpustd_libc::profile::Span;
 pub use outcome::join_in_turn;

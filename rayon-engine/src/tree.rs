@@ -9,6 +9,7 @@ use std::mem::MaybeUninit;
 use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use std::sync::atomic::{AtomicU32, fence};
 
+use gpustd_libc::company::{self, Stage};
 use gpustd_libc::futex;
 use gpustd_libc::kernel::pool::Brake;
 
@@ -178,18 +179,24 @@ impl<P: Part> Tree<P> {
         unsafe {
             let index: usize = number << self.floor.as_ptr().read();
             let mark: u32 = self.mark(index).fetch_or(CLAIMED, Relaxed);
-            if mark & CLAIMED != 0 {
-                return;
-            }
-            if let Some(level) = (mark & LEVEL).checked_sub(1) {
+            let is_ours: bool = mark & CLAIMED == 0;
+            let level: Option<u32> = (mark & LEVEL).checked_sub(1).filter(|_| is_ours);
+            if level.is_some() {
                 let outcome: Outcome<P::Result> = match self.content(index).read() {
                     Content::Part(part) => catch(|| fold(part)),
                     Content::Done(outcome) => outcome,
                 };
                 self.content(index).write(Content::Done(outcome));
+            }
+            // A warp's lanes reduce together, and then claim neighbouring leaves together.
+            company::rest(Stage::Folded);
+            if let Some(level) = level {
                 self.climb(index, level);
             }
-            self.mark(index).fetch_or(Brake::FINISHED, Relaxed);
+            if is_ours {
+                self.mark(index).fetch_or(Brake::FINISHED, Relaxed);
+            }
+            company::rest(Stage::Reduced);
         }
     }
 

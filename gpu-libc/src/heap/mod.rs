@@ -13,7 +13,7 @@ pub(crate) mod spare;
 use core::alloc::Layout;
 use core::ptr;
 
-use shared::padded;
+use shared::{Heap, padded};
 pub(crate) use shared::{heap, initialise};
 
 use crate::block_cache::Cache;
@@ -21,8 +21,15 @@ use crate::boot::boot;
 use crate::context::{self, Role, role};
 use crate::size_class::Class;
 
-/// The largest block whose neighbours a thread takes with it.
+/// How many small blocks a thread takes at once, and the largest that it takes so.
+const THREAD_STOCK: u32 = 16;
 const STOCKED_BYTES: usize = 256;
+
+/// The most bytes that a pool's lane takes at once.
+const LANE_STOCK_BYTES: usize = 512;
+
+/// The most that it keeps.
+const POOL_CACHE_BYTES: u64 = 16 << 10;
 
 /// # Safety
 ///
@@ -58,7 +65,10 @@ fn alloc_shared(size: usize, align: usize) -> *mut u8 {
         if !block.is_null() || flushed {
             // SAFETY: the context is this thread's.
             unsafe { (*context::current()).out_of_memory = block.is_null() };
-            if !block.is_null() && padded(size, align) <= STOCKED_BYTES && role() != Role::Lane {
+            if !block.is_null()
+                && padded(size, align) <= STOCKED_BYTES
+                && (role() != Role::Lane || context::is_pool_lane())
+            {
                 stock_cache(block, Class::of(padded(size, align)));
             }
             return block;
@@ -109,18 +119,23 @@ pub(crate) fn count_taken(bytes: usize) {
     unsafe { (*context::current()).bytes_taken = bytes_taken().wrapping_add(bytes) };
 }
 
-/// A thread is slow to reach the slabs, so it takes several small blocks when it gets there.
+/// Reaching the slabs is slow, and parts a lane from its warp. So threads and a pool's lanes take several
+/// small blocks when they get there. A lane takes no more than it has needed so far, since it
+/// may end at once and have to give them back.
 #[inline(never)]
 fn stock_cache(block: *mut u8, class: Class) {
+    let blocks: u32 = match role() {
+        Role::Lane => bytes_taken().min(LANE_STOCK_BYTES) as u32 / class.size(),
+        _ => THREAD_STOCK,
+    };
     // SAFETY: taking from the slabs does not touch the cache.
     let cache = unsafe { cache() };
-    if cache.has_room(class.size() * slabs::NEIGHBOURS) {
-        heap()
-            .slabs
-            .take_neighbours(block.addr(), class, &heap().pages, |address| {
-                // SAFETY: the block was just taken, and the cache has room for it.
-                unsafe { cache.push(class, ptr::with_exposed_provenance_mut(address)) };
-            });
+    if blocks > 1 && cache.has_room(class.size() * blocks) {
+        let Heap { slabs, pages, .. } = heap();
+        slabs.take_more(block.addr(), class, blocks - 1, pages, |address| {
+            // SAFETY: the block was just taken, and the cache has room for it.
+            unsafe { cache.push(class, ptr::with_exposed_provenance_mut(address)) };
+        });
     }
 }
 
@@ -180,9 +195,21 @@ pub unsafe fn realloc(block: *mut u8, layout: Layout, new_size: usize) -> *mut u
     }
 }
 
+/// Lets a pool's lane keep more blocks, as far as the heap has room for all lanes to do so.
+#[inline]
+pub(crate) fn widen_cache() {
+    let share: u64 = boot().heap.bytes / 16 / u64::from(boot().lane_stack_count.max(1));
+    // SAFETY: the borrow ends with the call.
+    unsafe { cache() }.widen(share.min(POOL_CACHE_BYTES) as u32);
+}
+
 /// Gives this thread's cached blocks back to the heap.
 #[inline(never)]
 pub(crate) fn flush_cache() {
     // SAFETY: freeing to the slabs does not touch the cache.
-    unsafe { cache() }.drain(|class, block| heap().slabs.free(block.addr(), class, &heap().pages));
+    let cache = unsafe { cache() };
+    if !cache.is_empty() {
+        let blocks = cache.drain().map(|(class, block)| (class, block.addr()));
+        heap().slabs.free_all(blocks, &heap().pages);
+    }
 }

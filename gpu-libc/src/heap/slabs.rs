@@ -3,6 +3,7 @@
 //! A block is taken in two steps without a lock: a count reserves one, then a bitmap says which.
 //! A bin's lock is held only to change its current slab or its list, a few times in a slab's life.
 
+use core::mem;
 use core::ptr::with_exposed_provenance;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed, Release};
 use core::sync::atomic::{AtomicU32, AtomicU64, fence};
@@ -15,9 +16,6 @@ use crate::spin_lock::SpinLock;
 
 /// Slabs are named by their first page. Page 0 holds tables, so it names none.
 const NONE: u32 = 0;
-
-/// The most blocks that [`Slabs::take_neighbours`] takes.
-pub const NEIGHBOURS: u32 = 16;
 
 /// There is one header for each page; it is all zero unless a slab starts there.
 #[repr(C, align(64))]
@@ -58,6 +56,21 @@ fn split(state: u64) -> (u32, u32) {
 #[inline]
 fn roomy_count(class: Class) -> u32 {
     class.capacity() - class.capacity() / 8
+}
+
+/// The bits of one word of a slab's bitmap that stand for blocks.
+#[inline]
+fn blocks_in(word: u32, capacity: u32) -> u64 {
+    u64::MAX >> 64_u32.saturating_sub(capacity - word * 64)
+}
+
+#[inline]
+fn next_word(word: u32, capacity: u32) -> u32 {
+    if (word + 1) * 64 < capacity {
+        word + 1
+    } else {
+        0
+    }
 }
 
 /// A block's slab, and its number there.
@@ -127,7 +140,7 @@ impl Slabs {
                 if found == owner && count < class.capacity() {
                     return Some((page, count));
                 }
-                self.unreserve(page, pages);
+                self.unreserve(page, 1, pages);
             }
             let Some(_guard) = bin.lock.try_lock() else {
                 while bin.lock.is_locked() && bin.current.load(Relaxed) == page {
@@ -176,54 +189,51 @@ impl Slabs {
             }
             let (mut word, mut taken) = (word, before);
             index = loop {
-                let free = !taken & u64::MAX >> 64_u32.saturating_sub(capacity - word * 64);
+                let free = !taken & blocks_in(word, capacity);
                 if free != 0 {
                     // Lanes start at different bits, so that they do not all want the same block.
                     let start = lane % 32 * 2;
                     break word * 64 + (free.rotate_right(start).trailing_zeros() + start) % 64;
                 }
-                word = if (word + 1) * 64 < capacity {
-                    word + 1
-                } else {
-                    0
-                };
+                word = next_word(word, capacity);
                 taken = slab.taken[word as usize % 64].load(Relaxed);
             };
         }
     }
 
-    /// Takes the free blocks that follow `held`, the last first. It gives up if others are in the way.
+    /// Takes up to `wanted` more blocks from the slab of `held`, which keeps that slab in its bin.
     #[inline]
-    pub fn take_neighbours(
+    pub fn take_more(
         &self,
         held: usize,
         class: Class,
+        wanted: u32,
         pages: &Pages,
         mut each: impl FnMut(usize),
     ) {
-        // The held block keeps the slab in its bin.
-        let (page, index) = locate(held, class, pages);
-        let (slab, capacity, own_bit) = (self.slab(page), class.capacity(), index % 64);
-        let word = &slab.taken[index as usize / 64 % 64];
-        let (state, taken) = (slab.state.load(Relaxed), word.load(Relaxed));
-        let near = u64::MAX >> (64 - NEIGHBOURS.min(capacity - index)) << own_bit;
-        let (mut wanted, count) = (near & !taken, (near & !taken).count_ones());
-        if count == 0
-            || split(state).1 + count > capacity
-            || slab
-                .state
-                .compare_exchange(state, state + u64::from(count), Relaxed, Relaxed)
-                .is_err()
-        {
-            return;
+        let (page, _) = locate(held, class, pages);
+        let (slab, capacity) = (self.slab(page), class.capacity());
+        let (_, count) = split(slab.state.fetch_add(wanted.into(), Relaxed));
+        let mut rest: u32 = wanted.min(capacity.saturating_sub(count));
+        if rest != wanted {
+            self.unreserve(page, wanted - rest, pages);
         }
-        let before = word.fetch_or(wanted, Acquire);
-        while let Some(bit) = wanted.checked_ilog2() {
-            wanted ^= 1 << bit;
-            if before >> bit & 1 == 0 {
-                each(held + ((bit - own_bit) * class.size()) as usize);
-            } else {
-                self.unreserve(page, pages);
+        // In a fresh slab, the blocks from `count` on are free.
+        let (mut word, mut free): (u32, u64) = (count / 64, u64::MAX << (count % 64));
+        while rest != 0 {
+            free &= blocks_in(word, capacity);
+            if free == 0 {
+                word = next_word(word, capacity);
+                free = !slab.taken[word as usize % 64].load(Relaxed);
+                continue;
+            }
+            let chosen: u64 = free & (u64::MAX >> (64 - rest.min(64))) << free.trailing_zeros();
+            let before: u64 = slab.taken[word as usize % 64].fetch_or(chosen, Acquire);
+            let mut won: u64 = chosen & !before;
+            (rest, free) = (rest - won.count_ones(), !(before | chosen));
+            while let Some(bit) = won.checked_ilog2() {
+                won ^= 1 << bit;
+                each(pages.address(page as usize) + ((word * 64 + bit) * class.size()) as usize);
             }
         }
     }
@@ -231,23 +241,42 @@ impl Slabs {
     #[inline(never)]
     pub fn free(&self, address: usize, class: Class, pages: &Pages) {
         let (page, index) = locate(address, class, pages);
-        // One fence orders the block's last use before both of the steps that give it up.
-        fence(Release);
-        let before = self.slab(page).taken[index as usize / 64 % 64]
-            .fetch_and(!(1 << (index % 64)), Relaxed);
-        // Testing the bit makes the count wait for it. A slab that is empty may be cut up afresh.
-        if before >> (index % 64) & 1 != 0 {
-            self.unreserve(page, pages);
+        self.give_up(page, index / 64, 1 << (index % 64), pages);
+    }
+
+    /// As [`Self::free`] for each, but neighbours that follow each other go in one step.
+    #[inline]
+    pub fn free_all(&self, blocks: impl Iterator<Item = (Class, usize)>, pages: &Pages) {
+        let (mut place, mut bits): ((u32, u32), u64) = ((NONE, 0), 0);
+        for (class, address) in blocks {
+            let (page, index) = locate(address, class, pages);
+            if bits != 0 && place != (page, index / 64) {
+                self.give_up(place.0, place.1, mem::take(&mut bits), pages);
+            }
+            (place, bits) = ((page, index / 64), bits | 1 << (index % 64));
+        }
+        if bits != 0 {
+            self.give_up(place.0, place.1, bits, pages);
         }
     }
 
-    /// Whoever lowers the count to a threshold acts on it, even if the reservation was a mistake.
+    /// Gives up the blocks with these bits in one word of a slab's bitmap.
     #[inline]
-    fn unreserve(&self, page: u32, pages: &Pages) {
-        let (owner, before) = split(self.slab(page).state.fetch_sub(1, Relaxed));
+    fn give_up(&self, page: u32, word: u32, bits: u64, pages: &Pages) {
+        // One fence orders their last use before both of the steps that give them up.
+        fence(Release);
+        let before: u64 = self.slab(page).taken[word as usize % 64].fetch_and(!bits, Relaxed);
+        // Counting the bits makes the count wait for them. A slab that is empty may be cut up afresh.
+        self.unreserve(page, (before & bits).count_ones(), pages);
+    }
+
+    /// Whoever lowers the count past a threshold acts on it, even if the reservation was a mistake.
+    #[inline]
+    fn unreserve(&self, page: u32, blocks: u32, pages: &Pages) {
+        let (owner, before) = split(self.slab(page).state.fetch_sub(blocks.into(), Relaxed));
         if owner != 0 {
             let class = Class((owner - 1) % Class::COUNT as u32);
-            if before == 1 || before - 1 == roomy_count(class) {
+            if before == blocks || (before - blocks..before).contains(&roomy_count(class)) {
                 self.refile(page, owner, class, pages);
             }
         }

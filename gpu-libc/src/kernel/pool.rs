@@ -10,7 +10,7 @@ use crate::boot::on_cpu;
 pub use crate::brake::Brake;
 pub use crate::context::is_pool_lane;
 use crate::mem::team;
-use crate::{context, primitive, segments};
+use crate::{company, context, heap, primitive, segments};
 
 unsafe extern "C" {
     /// Marks code that only a thread can run. The linker removes the call.
@@ -55,6 +55,10 @@ pub unsafe fn serve(argument: *const Slot, run: impl Fn(*const u8, u32, u32)) {
         }
         __gpustd_enter_pool(has_team);
         slot.take_shares(work, run, || (*context).was_braked);
+        if !(*context).roll.is_null() {
+            company::leave();
+            ((*context).roll, (*context).company) = (ptr::null(), 0);
+        }
         if has_team {
             (*context).has_team = false;
             team::dismiss();
@@ -74,19 +78,38 @@ unsafe extern "C" fn __gpustd_enter_pool(has_team: bool) {
         ((*context).is_pool_lane, (*context).has_team) = (true, has_team);
         ((*context).segments, (*context).forwards_panic) = (ptr::null_mut(), false);
         ((*context).brake, (*context).was_braked) = (ptr::null(), false);
+        (*context).roll = ptr::null();
     }
 }
 
-/// Puts the lane's allocations under `brake`, as those of this turn.
+/// Puts the lane's allocations under `brake`, as those of this turn. From its first turn on, the lane
+/// keeps [`company`] with the others of its warp.
 ///
 /// # Safety
 ///
-/// The caller is a pool's lane, and the brake lives until its job has ended.
+/// The caller is a pool's lane in [`serve`], and the brake lives until its job has ended.
 #[inline]
 pub unsafe fn begin_turn(brake: &Brake<'_>, turn: u32) {
     let context = context::current();
-    // SAFETY: the context is this lane's.
-    unsafe { ((*context).brake, (*context).turn) = (ptr::from_ref(brake).cast(), turn) };
+    // SAFETY: the context is this lane's, and `serve` leaves the company.
+    unsafe {
+        if (*context).brake.is_null() {
+            begin_first_turn();
+        }
+        ((*context).brake, (*context).turn) = (ptr::from_ref(brake).cast(), turn);
+    }
+}
+
+#[inline(never)]
+unsafe fn begin_first_turn() {
+    let context = context::current();
+    heap::widen_cache();
+    // SAFETY: the promise of `begin_turn`. A lane with a team is alone in its warp.
+    unsafe {
+        if !(*context).has_team {
+            company::join(Slot::number((*context).launch));
+        }
+    }
 }
 
 /// Frees what the lane's stack grew by, unless the caller's own frame is in it.

@@ -144,6 +144,12 @@ impl Slot {
         SLOTS.iter().find(|slot| ptr::addr_eq(*slot, status))
     }
 
+    /// The place in [`SLOTS`] of the slot whose status this is.
+    #[inline]
+    pub(super) fn number(status: *const LaunchStatus) -> usize {
+        status.addr().wrapping_sub(SLOTS.as_ptr().addr()) / size_of::<Self>()
+    }
+
     /// Makes the job wait for this lane, which has not left yet, until [`Self::end_hook`].
     pub(super) fn await_hook(&self) {
         self.left.0.fetch_add(HOOKED, Relaxed);

@@ -1,8 +1,53 @@
 /// Hands both bridges to the engine that runs them on lanes.
 mod lanes {
-    use gpustd_rayon::{Part, drive, join_in_turn};
+    use gpustd_rayon::{Pace, Part, drive, join_in_turn};
 
     use super::*;
+
+    /// A folder that keeps its lane in step with the others.
+    struct Paced<F>(F, Pace);
+
+    impl<F> Paced<F> {
+        #[inline]
+        fn new<T>(consumer: impl Consumer<T, Folder = F>) -> Self {
+            let pace = Pace::take();
+            Self(consumer.into_folder(), pace)
+        }
+    }
+
+    impl<T, F: Folder<T>> Folder<T> for Paced<F> {
+        type Result = F::Result;
+
+        #[inline]
+        fn consume(mut self, item: T) -> Self {
+            self.1.keep();
+            Self(self.0.consume(item), self.1)
+        }
+
+        #[inline]
+        fn consume_iter<I: IntoIterator<Item = T>>(self, items: I) -> Self {
+            let Self(folder, mut pace) = self;
+            let paced = items.into_iter().map(|item| {
+                pace.keep();
+                item
+            });
+            let folder: F = folder.consume_iter(paced);
+            pace.wait_for_others();
+            Self(folder, pace)
+        }
+
+        #[inline]
+        fn complete(self) -> F::Result {
+            let result: F::Result = self.0.complete();
+            self.1.give_back();
+            result
+        }
+
+        #[inline]
+        fn full(&self) -> bool {
+            self.0.full()
+        }
+    }
 
     pub(super) struct Indexed<P, C>(pub(super) usize, pub(super) P, pub(super) C);
 
@@ -28,7 +73,7 @@ mod lanes {
             let Self(_, producer, consumer) = self;
             match consumer.full() {
                 true => consumer.into_folder().complete(),
-                false => producer.fold_with(consumer.into_folder()).complete(),
+                false => producer.fold_with(Paced::new(consumer)).complete(),
             }
         }
     }
@@ -116,7 +161,7 @@ mod lanes {
             let Self(producer, consumer) = self;
             match consumer.full() {
                 true => consumer.into_folder().complete(),
-                false => producer.fold_with(consumer.into_folder()).complete(),
+                false => producer.fold_with(Paced::new(consumer)).complete(),
             }
         }
 

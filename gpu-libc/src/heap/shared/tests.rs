@@ -172,7 +172,7 @@ fn a_fresh_slab_gives_the_blocks_that_follow() {
     let Fixture { heap, .. } = &Fixture::new(4 << 20);
     let (first, mut taken) = (heap.alloc(48, 8).addr(), Vec::new());
     heap.slabs
-        .take_neighbours(first, Class::of(48), &heap.pages, |address| {
+        .take_more(first, Class::of(48), 15, &heap.pages, |address| {
             taken.push(address)
         });
     assert!(
@@ -184,7 +184,7 @@ fn a_fresh_slab_gives_the_blocks_that_follow() {
 }
 
 #[test]
-fn threads_that_take_neighbours_never_share_a_block() {
+fn threads_that_take_and_free_in_batches_never_share_a_block() {
     let fixture = Fixture::new(4 << 20);
     let (heap, owned) = (&fixture, Mutex::new(std::collections::HashSet::new()));
     let churn = |seed| {
@@ -193,7 +193,10 @@ fn threads_that_take_neighbours_never_share_a_block() {
             let (size, Heap { slabs, pages, .. }) = ([48, 240][random.below(2)], &heap.heap);
             let first = heap.heap.alloc(size, 8).addr();
             let mut taken = std::vec![first];
-            slabs.take_neighbours(first, Class::of(size), pages, |address| taken.push(address));
+            let wanted = 1 + random.below(90) as u32;
+            slabs.take_more(first, Class::of(size), wanted, pages, |address| {
+                taken.push(address)
+            });
             extra += taken.len() - 1;
             for address in taken {
                 assert!(address % PAGE_BYTES + size <= PAGE_BYTES);
@@ -201,9 +204,13 @@ fn threads_that_take_neighbours_never_share_a_block() {
                 live.push((address, size));
             }
             while live.len() > 500 {
-                let (address, size) = live.swap_remove(random.below(live.len()));
-                owned.lock().unwrap().remove(&address);
-                slabs.free(address, Class::of(size), pages);
+                let start = random.below(live.len());
+                let end = live.len().min(start + 1 + random.below(20));
+                let freed = live.drain(start..end).map(|(address, size)| {
+                    owned.lock().unwrap().remove(&address);
+                    (Class::of(size), address)
+                });
+                slabs.free_all(freed, pages);
             }
         }
         assert!(extra > 0);

@@ -54,6 +54,23 @@ define i64 @__gpustd_add_together(ptr %word, i64 %amount) {
   ret i64 %before
 }
 
+; No two fibers are in step, so each is a set by itself.
+define i32 @__gpustd_active_lanes() {
+  %resident = call i32 @__gpustd_resident_lane()
+  %lane = and i32 %resident, 31
+  %lanes = shl i32 1, %lane
+  ret i32 %lanes
+}
+
+define i32 @__gpustd_shuffle_among(i32 %lanes, i32 %value, i32 %lane) {
+  ret i32 %value
+}
+
+define i32 @__gpustd_ballot_among(i32 %lanes, i1 %vote) {
+  %votes = select i1 %vote, i32 %lanes, i32 0
+  ret i32 %votes
+}
+
 define ptr @__gpustd_dynamic_shared() {
   %address = call i64 @host(i32 4, i64 13, i64 0, i64 0, i64 0)
   %memory = inttoptr i64 %address to ptr

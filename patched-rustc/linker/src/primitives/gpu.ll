@@ -68,6 +68,21 @@ define i64 @__gpustd_add_together(ptr %word, i64 %amount) {
   ret i64 %before
 }
 
+define i32 @__gpustd_active_lanes() {
+  %lanes = call i32 @llvm.nvvm.activemask()
+  ret i32 %lanes
+}
+
+define i32 @__gpustd_shuffle_among(i32 %lanes, i32 %value, i32 %lane) {
+  %result = call i32 @llvm.nvvm.shfl.sync.idx.i32(i32 %lanes, i32 %value, i32 %lane, i32 31)
+  ret i32 %result
+}
+
+define i32 @__gpustd_ballot_among(i32 %lanes, i1 %vote) {
+  %votes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %lanes, i1 %vote)
+  ret i32 %votes
+}
+
 define i32 @__gpustd_opaque(i32 %value) {
   %same = call i32 asm sideeffect "mov.b32 $0, $1;", "=r,r"(i32 %value) convergent
   ret i32 %same

@@ -1,6 +1,6 @@
 //! Closures that suit a pool of threads, and would not suit as many lanes as there are.
 use std::hint::black_box;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::sync::{Condvar, Mutex, mpsc};
 use std::thread;
 
@@ -156,4 +156,23 @@ pub fn waiting() {
             }
         });
     }
+}
+
+/// Lanes meet between items, and must not wait there for one that spins until they have gone on.
+pub fn spinning() {
+    let wait_for = |items: usize, earlier: fn(usize) -> Option<usize>| {
+        let done: Vec<AtomicBool> = (0..items).into_par_iter().map(|_| false.into()).collect();
+        (0..items).into_par_iter().for_each(|n| {
+            while earlier(n).is_some_and(|other| !done[other].load(Relaxed)) {
+                std::hint::spin_loop();
+            }
+            done[n].store(true, Relaxed);
+        });
+        assert!(done.into_par_iter().all(AtomicBool::into_inner));
+    };
+    wait_for(2048, |n| n.checked_sub(1));
+    // On a large GPU, the first item of every other lane needs the last of the lane beside it.
+    wait_for(crowd().next_power_of_two() * 4, |n| {
+        (n % 4 == 0 && n & 128 != 0).then(|| n - 125)
+    });
 }

@@ -35,6 +35,7 @@ fn main() {
         ("scratch_memory", limits::scratch_memory),
         ("large_tables", limits::large_tables),
         ("waiting", limits::waiting),
+        ("spinning", limits::spinning),
     ];
     let wanted = std::env::args().nth(1);
     for (name, part) in parts {
