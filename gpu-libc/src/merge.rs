@@ -4,10 +4,16 @@
 //! a binary search finds where each tile's inputs start, and then each tile is merged. Between the two
 //! steps the searches are known to agree, so even a comparison that is no order cannot copy an item twice.
 
-use core::{mem, ptr};
+use core::mem::{self, MaybeUninit};
+use core::ptr;
 
 /// The items that one lane merges at a time: a power of two.
 const TILE: usize = 8;
+
+/// A search in long runs misses the cache at most steps. So from this length on, one tile in each group
+/// searches first, and the others need only look between two such results.
+const LONG_RUN: usize = 4096;
+const GROUP: usize = 32;
 
 /// The tiles of each pass over `len` items.
 #[inline(always)]
@@ -18,6 +24,7 @@ pub fn tiles(len: usize) -> usize {
 #[derive(Clone, Copy)]
 enum Step {
     SortTiles,
+    SearchGroups,
     Search,
     Merge,
 }
@@ -92,9 +99,11 @@ pub unsafe fn sort<T>(
             pass.run *= 2;
         }
         pass.step = match pass.step {
+            Step::SearchGroups => Step::Search,
             Step::Search => Step::Merge,
-            _ if pass.run < len => Step::Search,
-            _ => return true,
+            _ if pass.run >= len => return true,
+            _ if pass.run >= LONG_RUN => Step::SearchGroups,
+            _ => Step::Search,
         };
     }
     false
@@ -110,11 +119,20 @@ impl<T> Pass<T> {
     pub unsafe fn run_tile(&self, number: usize, is_less: &impl Fn(&T, &T) -> bool) -> bool {
         let first: usize = number * TILE;
         let last: usize = (first + TILE).min(self.len);
-        // SAFETY: the tile lies within the items, and is this lane's alone.
+        // SAFETY: the tile lies within the items, and is this lane's alone, as is the group of that number.
         unsafe {
             match self.step {
                 Step::SortTiles => self.sort_tile(first, last, is_less),
-                Step::Search => self.taken.add(number).write(self.search(first, is_less)),
+                Step::SearchGroups if number >= tiles(self.len).div_ceil(GROUP) => {}
+                Step::Search if self.run >= LONG_RUN && number.is_multiple_of(GROUP) => {}
+                Step::SearchGroups | Step::Search => {
+                    let (number, hint) = match self.step {
+                        Step::SearchGroups => (number * GROUP, None),
+                        _ => (number, (self.run >= LONG_RUN).then(|| self.hint(number))),
+                    };
+                    let taken: usize = self.search(number * TILE, hint, is_less);
+                    self.taken.add(number).write(taken);
+                }
                 Step::Merge => return self.merge(number, first, last, is_less),
             }
         }
@@ -145,15 +163,43 @@ impl<T> Pass<T> {
         }
     }
 
+    /// The least and the most that a tile's search can find, going by those of its group and the next.
+    #[inline(always)]
+    unsafe fn hint(&self, number: usize) -> (usize, usize) {
+        let (start, middle, end) = self.pair(number * TILE);
+        let (own, next) = (number / GROUP * GROUP, number / GROUP * GROUP + GROUP);
+        // SAFETY: the first tile of each group has searched, and does not write again.
+        let (before, after): (usize, usize) = unsafe {
+            match next * TILE < end {
+                true => (*self.taken.add(own), *self.taken.add(next)),
+                false => (*self.taken.add(own), middle - start),
+            }
+        };
+        let (done, left) = ((number - own) * TILE, (next - number) * TILE);
+        (
+            before.max(after.saturating_sub(left)),
+            after.min(before + done),
+        )
+    }
+
     /// How many items of the left run come before place `first` of the output.
     #[inline(always)]
-    unsafe fn search(&self, first: usize, is_less: &impl Fn(&T, &T) -> bool) -> usize {
+    unsafe fn search(
+        &self,
+        first: usize,
+        hint: Option<(usize, usize)>,
+        is_less: &impl Fn(&T, &T) -> bool,
+    ) -> usize {
         let (start, middle, end) = self.pair(first);
         let before: usize = first - start;
         let (mut low, mut high) = (
             before.saturating_sub(end - middle),
             before.min(middle - start),
         );
+        // If the comparison is no order, the hint may be anything.
+        if let Some((least, most)) = hint {
+            (low, high) = (least.max(low).min(high), most.min(high));
+        }
         while low < high {
             let guess: usize = low + (high - low) / 2;
             // SAFETY: the bounds keep each index within its run.
@@ -169,6 +215,24 @@ impl<T> Pass<T> {
             };
         }
         low
+    }
+
+    /// Copies an item from one buffer to the other. A GPU stores 16 aligned bytes as fast as fewer.
+    #[inline(always)]
+    unsafe fn copy(&self, item: *const T, place: *mut T) {
+        type Word = MaybeUninit<u128>;
+
+        let is_aligned: bool = (self.from.addr() | self.to.addr()).is_multiple_of(16);
+        // SAFETY: the caller's promise; if the buffers and the size are aligned, so is each item.
+        unsafe {
+            if matches!(size_of::<T>(), 16 | 32) && is_aligned {
+                for word in 0..size_of::<T>() / 16 {
+                    *place.cast::<Word>().add(word) = *item.cast::<Word>().add(word);
+                }
+            } else {
+                ptr::copy_nonoverlapping(item, place, 1);
+            }
+        }
     }
 
     /// Each item is copied after its last comparison, which may have changed it.
@@ -201,11 +265,7 @@ impl<T> Pass<T> {
             for place in first..last {
                 let is_right: bool =
                     left == left_end || right != right_end && is_less(&*right, &*left);
-                ptr::copy_nonoverlapping(
-                    if is_right { right } else { left },
-                    self.to.add(place),
-                    1,
-                );
+                self.copy(if is_right { right } else { left }, self.to.add(place));
                 (left, right) = (
                     left.add(usize::from(!is_right)),
                     right.add(usize::from(is_right)),
@@ -213,5 +273,70 @@ impl<T> Pass<T> {
             }
         }
         true
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::cell::Cell;
+    use std::vec::Vec;
+
+    use super::*;
+
+    fn mix(seed: usize) -> u64 {
+        let seed = (seed as u64 + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        (seed ^ seed >> 29).wrapping_mul(0xd6e8_feb8_6659_fd93) >> 20
+    }
+
+    fn sort_by(items: &mut [[u64; 2]], is_less: impl Fn(&[u64; 2], &[u64; 2]) -> bool) -> bool {
+        let len = items.len();
+        let (mut spare, mut taken) = (Vec::with_capacity(len), Vec::with_capacity(tiles(len)));
+        let (items, spare, taken) = (items.as_mut_ptr(), spare.as_mut_ptr(), taken.as_mut_ptr());
+        // SAFETY: there is room, and each tile runs once. Backwards, so that none relies on an earlier one.
+        unsafe {
+            let run = |pass: Pass<_>| {
+                (0..tiles(len))
+                    .rev()
+                    .all(|tile| pass.run_tile(tile, &is_less))
+            };
+            sort(items, len, spare, taken, run)
+        }
+    }
+
+    #[test]
+    fn long_runs_are_merged_stably_at_any_alignment() {
+        let keys: [fn(usize) -> u64; 4] = [mix, |n| mix(n) % 5, |n| n as u64, |n| !n as u64];
+        for (len, key) in [4097, 8192, 8449, 21_003]
+            .into_iter()
+            .flat_map(|len| keys.map(|key| (len, key)))
+        {
+            let mut expected: Vec<[u64; 2]> = (0..len).map(|n| [key(n), n as u64]).collect();
+            let mut words: Vec<u64> = std::vec![0; 2 * len + 1];
+            let items = words[len % 2..].as_chunks_mut().0;
+            items.copy_from_slice(&expected);
+            assert!(sort_by(items, |left, right| left[0] < right[0]));
+            expected.sort_by_key(|item| item[0]);
+            assert!(*items == expected, "{len}");
+        }
+    }
+
+    #[test]
+    fn a_comparison_that_turns_bad_in_a_long_run_loses_no_item() {
+        let original: Vec<[u64; 2]> = (0..9000).map(|n| [mix(n), n as u64]).collect();
+        let sort_with_lies = |items: &mut [[u64; 2]], from: usize| {
+            let count = Cell::new(0);
+            sort_by(items, |left, right| match count.replace(count.get() + 1) {
+                number if number < from => left[0] < right[0],
+                number => mix(number).is_multiple_of(2),
+            });
+            count.get()
+        };
+        let comparisons = sort_with_lies(&mut original.clone(), usize::MAX);
+        for from in (comparisons - 30_000..comparisons).step_by(997) {
+            let mut items = original.clone();
+            sort_with_lies(&mut items, from);
+            items.sort_by_key(|item| item[1]);
+            assert!(items == original, "{from}");
+        }
     }
 }
