@@ -3,6 +3,7 @@
 //@ signal: SIGABRT
 //@ stderr: has overflowed its stack
 //@ within: 2s
+//@ alone
 
 use std::hint::black_box;
 
