@@ -48,7 +48,11 @@ fn scan_with<T: Send + Sync>(items: &mut [T], combine: &(impl Fn(&T, &T) -> T + 
         if let Some(mut held) = Held::take(tile) {
             return add_up(&mut held.tile.0);
         }
-        add_up(tile);
+        // With a known length, all the loads can come first.
+        match tile.first_chunk_mut::<TILE>() {
+            Some(whole) => add_up(whole),
+            None => add_up(tile),
+        }
     });
 }
 
