@@ -61,13 +61,20 @@ fn a_profile_names_each_parallel_call_and_hostcall() {
     assert!(nap["tid"] == main["tid"] && event("hostcall Stat")["tid"] != main["tid"]);
 }
 
+/// A job runs without a grid while late lanes of earlier jobs hold every slot, so each waits for those to go.
 const BULK_PROGRAM: &str = r#"use std::hint::black_box;
 fn main() {
+    let settle = || std::thread::sleep(std::time::Duration::from_millis(300));
     let mut words = vec![String::from("a word"); 5000];
+    settle();
     black_box(&mut words).sort();
+    settle();
     let text = words.join(" ");
+    settle();
     assert!(!black_box(&text).contains('!'));
+    settle();
     assert_eq!(text.split(' ').collect::<Vec<_>>().len(), 10_000);
+    settle();
 }
 "#;
 
