@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use crate::instruction::Instruction;
+use crate::kinds::Kinds;
 use crate::shifts;
 
 /// A word of constant memory. It is zero, but the host could change it, so ptxas cannot know that.
@@ -13,11 +14,11 @@ pub struct Function<'a> {
     /// For each predicate that says which of two values is the greater, those values.
     orderings: HashMap<&'a str, [&'a str; 2]>,
     pub has_half_floats: bool,
+    has_floats: bool,
     body: &'a str,
     /// The registers that something other than float arithmetic names.
     seen_as_bits: OnceCell<HashSet<&'a str>>,
-    /// The registers that may hold the result of an `f64` instruction.
-    doubles: OnceCell<HashSet<&'a str>>,
+    kinds: OnceCell<Kinds<'a>>,
     risky_shifts: OnceCell<HashSet<&'a str>>,
     /// How many registers there are of each prefix and width.
     added: BTreeMap<(String, u32), usize>,
@@ -39,9 +40,12 @@ impl<'a> Function<'a> {
         Self {
             orderings: tests.filter_map(ordering).collect(),
             has_half_floats: body.contains("f16"),
+            has_floats: ["f16", "f32", "f64", " 0f", " 0d"]
+                .iter()
+                .any(|word| body.contains(word)),
             body,
             seen_as_bits: OnceCell::new(),
-            doubles: OnceCell::new(),
+            kinds: OnceCell::new(),
             risky_shifts: OnceCell::new(),
             added: BTreeMap::new(),
         }
@@ -71,34 +75,10 @@ impl<'a> Function<'a> {
         self.seen_as_bits.get_or_init(find).contains(register)
     }
 
-    /// Whether `register` may hold the result of an `f64` instruction.
-    pub fn may_be_double(&self, register: &str) -> bool {
-        let find = || {
-            let mut doubles: HashSet<&'a str> = HashSet::new();
-            if !self.body.contains(".f64") {
-                return doubles;
-            }
-            let mut pending: Vec<&'a str> = Vec::new();
-            let mut copies: HashMap<&'a str, Vec<&'a str>> = HashMap::new();
-            for parsed in self.body.lines().filter_map(Instruction::parse) {
-                let result: &'a str = parsed.operands[0];
-                pending.extend(parsed.makes_double().then_some(result));
-                for source in parsed
-                    .operands
-                    .iter()
-                    .skip(1)
-                    .filter(|_| parsed.passes_on())
-                {
-                    copies.entry(source).or_default().push(result);
-                }
-            }
-            while let Some(double) = pending.pop() {
-                doubles.insert(double);
-                pending.extend(copies.remove(double).unwrap_or_default());
-            }
-            doubles
-        };
-        self.doubles.get_or_init(find).contains(register)
+    /// None if the function has no floats.
+    pub fn kinds(&self) -> Option<&Kinds<'a>> {
+        self.has_floats
+            .then(|| self.kinds.get_or_init(|| Kinds::of(self.body)))
     }
 
     /// Whether `register` is the result of a shift that ptxas would merge wrongly.
@@ -114,10 +94,6 @@ impl<'a> Function<'a> {
     /// A register for a result that is about to be hidden from ptxas.
     pub fn hidden(&mut self, bits: u32) -> String {
         self.register("%h", bits)
-    }
-
-    pub fn is_hidden(register: &str) -> bool {
-        register.starts_with("%h")
     }
 
     fn register(&mut self, prefix: &str, bits: u32) -> String {

@@ -45,9 +45,13 @@ impl<'a> Instruction<'a> {
     }
 
     /// Whether the type at the end of the name is a float, or a pair of them.
-    fn reads_floats(&self) -> bool {
-        let ty = self.name.rsplit('.').next().unwrap_or_default();
-        ty.starts_with('f') || ty.starts_with("bf")
+    pub fn reads_floats(&self) -> bool {
+        self.name.rsplit('.').next().is_some_and(is_float)
+    }
+
+    /// The same of the type that a conversion gives.
+    pub fn converts_to_float(&self) -> bool {
+        self.name.rsplit('.').nth(1).is_some_and(is_float)
     }
 
     /// Whether it is a float's `neg` or `abs`.
@@ -65,22 +69,24 @@ impl<'a> Instruction<'a> {
         operations.contains(&self.operation()) && self.reads_floats()
     }
 
-    /// Whether it gives an `f64`.
-    pub fn makes_double(&self) -> bool {
-        let ty: Option<Type> = match self.operation() {
-            "cvt" => self.result_type(),
-            "st" | "setp" | "testp" | "red" => None,
-            _ => self.ty(),
-        };
-        ty == Some(Type {
-            class: 'f',
-            bits: 64,
-        })
-    }
-
     /// Whether it gives one of its sources, whole.
     pub fn passes_on(&self) -> bool {
-        ["mov", "selp"].contains(&self.operation()) && !self.operands[0].starts_with('{')
+        let is_vector = |operand: &&str| operand.starts_with('{');
+        ["mov", "selp"].contains(&self.operation()) && !self.operands.iter().any(is_vector)
+    }
+
+    /// How many of the operands are written, or are the address that is.
+    pub fn destinations(&self) -> usize {
+        let is_last = |operand: &&str| !self.operands[0].starts_with('{') || operand.ends_with('}');
+        self.operands.iter().position(is_last).unwrap_or(0) + 1
+    }
+
+    /// The operands, without their braces.
+    pub fn results_and_sources(&self) -> (Vec<&'a str>, Vec<&'a str>) {
+        let bare = |operand: &&'a str| operand.trim_matches(['{', '}', ' ']);
+        let mut results: Vec<&'a str> = self.operands.iter().map(bare).collect();
+        let sources: Vec<&'a str> = results.split_off(self.destinations());
+        (results, sources)
     }
 
     /// This instruction with other operands.
@@ -99,6 +105,15 @@ impl Type {
         let bits = text[1..].parse().ok()?;
         Some(Self { class, bits })
     }
+}
+
+fn is_float(ty: &str) -> bool {
+    ty.starts_with('f') || ty.starts_with("bf")
+}
+
+/// Whether a rule made the register, for a value that it hides from ptxas.
+pub fn is_hidden(register: &str) -> bool {
+    register.starts_with("%h")
 }
 
 /// The width of one of LLVM's registers, or of one that a rule made.

@@ -8,6 +8,7 @@
 
 mod function;
 mod instruction;
+mod kinds;
 mod rules;
 mod shifts;
 

@@ -1,11 +1,13 @@
 //! The rules. Each gives the instructions that replace one that breaks it.
 
 use crate::function::{Function, ZERO};
-use crate::instruction::{Instruction, Type, register_bits};
+use crate::instruction::{Instruction, Type, is_hidden, register_bits};
 
 type Rule = fn(&Instruction<'_>, &mut Function<'_>) -> Option<Vec<String>>;
 
-pub const RULES: [(&str, Rule); 10] = [
+pub const RULES: [(&str, Rule); 11] = [
+    ("a word is taken apart by a move", split_by_shifting),
+    ("ptxas can see bits change their kind", hide_other_kind),
     ("a source register is wider than its type", cut_sources),
     ("a conversion gives 8 bits", convert_through_16_bits),
     ("a load extends a sign", load_without_sign),
@@ -15,11 +17,29 @@ pub const RULES: [(&str, Rule); 10] = [
         "ptxas can see a minimum, maximum or magnitude",
         hide_extremes,
     ),
-    ("half of an f64 can go unread", read_whole_doubles),
     ("ptxas can see a negative zero", hide_negative_zero),
     ("a byte is taken by permuting", extract_as_field),
     ("ptxas can merge a shift wrongly", hide_shift),
 ];
+
+/// If a narrower load wrote the word, ptxas gives its low half for both.
+fn split_by_shifting(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    if old.name != "mov.b32" {
+        return None;
+    }
+    let (results, sources) = old.results_and_sources();
+    let (&[low, high], &[word]) = (&results[..], &sources[..]) else {
+        return None;
+    };
+    let mut lines: Vec<String> = Vec::new();
+    lines.extend((low != "_").then(|| format!("cvt.u16.u32 {low}, {word}")));
+    if high != "_" {
+        let shifted: String = function.temporary(32);
+        lines.push(format!("shr.u32 {shifted}, {word}, 16"));
+        lines.push(format!("cvt.u16.u32 {high}, {shifted}"));
+    }
+    Some(lines)
+}
 
 /// A store or a conversion may name a register that is wider than its type, to take the low bits. But
 /// LLVM's registers have no type, so ptxas takes one from the instruction that wrote the register. If
@@ -177,7 +197,7 @@ fn hide_extremes(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<V
         }
         _ => false,
     };
-    if !is_extreme || Function::is_hidden(old.operands[0]) {
+    if !is_extreme || is_hidden(old.operands[0]) {
         return None;
     }
     hide_result(old, function)
@@ -196,7 +216,7 @@ fn hide_result(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec
         format!("ld.const.b{bits} {zero}, [{ZERO}]"),
     ];
     if (class, bits) == ('f', 64) {
-        let (high, masked) = (function.temporary(64), function.temporary(64));
+        let [high, masked] = [(); 2].map(|()| function.hidden(64));
         lines.push(format!("shr.u64 {high}, {hidden}, 32"));
         lines.push(format!("and.b64 {masked}, {high}, {zero}"));
         zero = masked;
@@ -205,34 +225,40 @@ fn hide_result(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec
     Some(lines)
 }
 
-/// If only the low half of an `f64` is read, ptxas removes the other, and can remove an unrelated
-/// instruction with it: a function has lost its result so. An integer instruction therefore reads a copy
-/// that is mixed with a zero made from the high half.
-fn read_whole_doubles(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
-    let ty: Type = old.ty().filter(|ty| ty.bits == 64 && ty.class != 'f')?;
-    let takes_whole: bool = old.passes_on() || ["st", "atom", "red"].contains(&old.operation());
-    if takes_whole || Function::is_hidden(old.operands[0]) {
-        return None;
+/// ptxas merges conversions as if what passed between them were a number, though one wrote a float and the
+/// next reads an integer, or the reverse. So bits change their kind only in a copy that is mixed with a zero.
+///
+/// If only the low half of an `f64` is read, ptxas removes the other, and can remove an unrelated instruction
+/// with it: a function has lost its result so. There the zero is made from the high half.
+fn hide_other_kind(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let only_carries: bool = old.passes_on()
+        || ["st", "shfl"].contains(&old.operation())
+        || old.operation() == "mov" && old.destinations() == 1;
+    let kinds = function.kinds().filter(|_| !only_carries)?;
+    let is_hiding: bool = is_hidden(old.operands[0]) && ["shr", "xor"].contains(&old.operation());
+    let others = match old.reads_floats() {
+        true => &kinds.integers,
+        false if is_hiding => return None,
+        false => &kinds.floats,
+    };
+    let sources: &[&str] = &old.operands[old.destinations()..];
+    let source: &str = sources.iter().find(|source| others.contains(**source))?;
+    let bits: u32 = register_bits(source)?;
+    let (mut zero, copy) = (function.temporary(bits), function.hidden(bits));
+    let mut lines: Vec<String> = vec![format!("ld.const.b{bits} {zero}, [{ZERO}]")];
+    if bits == 64 && !old.reads_floats() {
+        let [high, masked] = [(); 2].map(|()| function.hidden(bits));
+        lines.push(format!("shr.u64 {high}, {source}, 32"));
+        lines.push(format!("and.b64 {masked}, {high}, {zero}"));
+        zero = masked;
     }
-    let is_double = |source: &&&str| !Function::is_hidden(source) && function.may_be_double(source);
-    let double: &str = old.operands[1..].iter().find(is_double)?;
-    let [high, masked, whole] = [(); 3].map(|()| function.hidden(ty.bits));
-    let zero: String = function.temporary(ty.bits);
+    lines.push(format!("xor.b{bits} {copy}, {source}, {zero}"));
     let mut operands: Vec<&str> = old.operands.clone();
-    for source in operands
-        .iter_mut()
-        .skip(1)
-        .filter(|source| **source == double)
-    {
-        *source = &whole;
+    for operand in &mut operands[old.destinations()..] {
+        *operand = if *operand == source { &copy } else { operand };
     }
-    Some(vec![
-        format!("ld.const.b64 {zero}, [{ZERO}]"),
-        format!("shr.u64 {high}, {double}, 32"),
-        format!("and.b64 {masked}, {high}, {zero}"),
-        format!("xor.b64 {whole}, {double}, {masked}"),
-        old.with(&operands),
-    ])
+    lines.push(old.with(&operands));
+    Some(lines)
 }
 
 /// ptxas writes a choice between -1.0 and -0.0 as an integer's conversion, which gives +0.0.
@@ -275,7 +301,7 @@ fn extract_as_field(old: &Instruction<'_>, _: &mut Function<'_>) -> Option<Vec<S
 fn hide_shift(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
     let result: &str = old.operands[0];
     let is_shift: bool = ["shl.b64", "shr.u64"].contains(&old.name);
-    if !is_shift || Function::is_hidden(result) || !function.is_risky_shift(result) {
+    if !is_shift || is_hidden(result) || !function.is_risky_shift(result) {
         return None;
     }
     hide_result(old, function)

@@ -85,12 +85,45 @@ fn both_halves_of_a_double_are_read() {
         "mov.b64 {%r1, _}, %rd3",
     ] {
         let text = plain(&format!("{start}; {reader}"));
-        assert!(text.contains("shr.u64 %hd0, %rd3, 32;"), "{text}");
+        assert!(text.contains("shr.u64 %hd1, %rd3, 32;"), "{text}");
     }
     let whole = module(&format!(
         "{start}; st.b64 [%rd1], %rd3; and.b64 %rd4, %rd1, 255"
     ));
     assert_eq!(rewrite(&whole), whole);
+}
+
+#[test]
+fn bits_change_their_kind_in_a_hidden_copy() {
+    assert_eq!(
+        plain("cvt.rn.f32.u16 %r1, %rs1; cvt.u64.u32 %rd1, %r1"),
+        "cvt.rn.f32.u16 %r1, %rs1; ld.const.b32 %t0, [__gpustd_zero]; xor.b32 %h0, %r1, %t0; \
+         cvt.u64.u32 %rd1, %h0;"
+    );
+    for code in [
+        "cvt.u32.u16 %r1, %rs1; cvt.f64.f32 %rd1, %r1",
+        "cvt.u32.u16 %r2, %rs1; and.b32 %r1, %r2, 255; cvt.rzi.s64.f32 %rd1, %r1",
+        "cvt.rzi.u32.f32 %r1, %r2; mul.rn.f32 %r3, %r1, %r1",
+        "ld.b16 %r2, [%rd1]; mov.b32 %r1, %r2; setp.nan.f32 %p1, %r1, %r1",
+        "selp.f32 %r1, 0f3F800000, 0f00000000, %p1; cvt.rn.f64.u32 %rd1, %r1",
+    ] {
+        assert!(plain(code).contains("xor.b32 %h0, %r1, %t0;"), "{code}");
+    }
+    let carried = module(
+        "ld.b64 %rd2, [%rd1]; mov.b64 {%r1, %r2}, %rd2; add.rn.f32 %r3, %r1, %r2; \
+         shfl.sync.bfly.b32 %r4, %r3, 1, 31, -1; add.rn.f32 %r5, %r3, %r4; \
+         mov.b64 %rd3, {%r5, %r3}; st.b64 [%rd1], %rd3",
+    );
+    assert_eq!(rewrite(&carried), carried);
+}
+
+#[test]
+fn a_word_is_taken_apart_by_shifting() {
+    assert_eq!(
+        plain("ld.s8 %r1, [%rd1]; mov.b32 {_, %rs1}, %r1"),
+        "ld.s8 %r1, [%rd1]; shr.u32 %t0, %r1, 16; cvt.u16.u32 %rs1, %t0;"
+    );
+    assert!(plain("mov.b32 {%rs1, %rs2}, %r1").starts_with("cvt.u16.u32 %rs1, %r1; shr.u32"));
 }
 
 #[test]
@@ -156,8 +189,8 @@ fn extremes_are_hidden_however_they_are_written() {
     );
     assert_eq!(
         plain("max.f64 %rd3, %rd1, %rd2"),
-        "max.f64 %hd0, %rd1, %rd2; ld.const.b64 %td0, [__gpustd_zero]; shr.u64 %td1, %hd0, 32; \
-         and.b64 %td2, %td1, %td0; xor.b64 %rd3, %hd0, %td2;"
+        "max.f64 %hd0, %rd1, %rd2; ld.const.b64 %td0, [__gpustd_zero]; shr.u64 %hd1, %hd0, 32; \
+         and.b64 %hd2, %hd1, %td0; xor.b64 %rd3, %hd0, %hd2;"
     );
     for code in [
         "abs.s64 %rd2, %rd1",

@@ -3,7 +3,7 @@ use std::hint::black_box;
 
 macro_rules! check {
     ($float:ty) => {
-        let forms: [fn($float, i32) -> $float; 7] = black_box([
+        let forms: [fn($float, i32) -> $float; 11] = black_box([
             |x, _| if x < 0.0 { x } else { 0.0 },
             |x, _| if x > -0.0 { x } else { -0.0 },
             |x, _| if x > 0.0 { x } else { 0.0 },
@@ -11,6 +11,10 @@ macro_rules! check {
             |x, n| if x < n as $float { x } else { n as $float },
             |x, n| if x >= n as $float { x } else { n as $float },
             |x, n| -x - (n >> 31).unsigned_abs() as $float,
+            |x, _| if -x < 0.0 { -x } else { 0.0 },
+            |x, _| if -x > -0.0 { -x } else { -0.0 },
+            |x, _| if x.abs() > -0.0 { x.abs() } else { -0.0 },
+            |x, _| (if -x < 0.0 { -x } else { 0.0 }).sqrt().trunc() + 0.0,
         ]);
         for x in [-0.0, 0.0, -1.5, 1.5, <$float>::NAN] {
             println!("{:?}", forms.map(|form| form(x, 0)));

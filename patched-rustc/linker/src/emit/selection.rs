@@ -1,7 +1,7 @@
 //! Steers NVPTX's instruction selection away from results that Rust forbids. It runs last, so that
 //! no optimisation undoes it.
 
-use crate::llvm::{Module, Opcode, Value};
+use crate::llvm::{Module, Opcode, Type, Value};
 
 pub fn run(module: &Module<'_>) {
     for instruction in module
@@ -45,9 +45,27 @@ fn bound_amount(module: &Module<'_>, shift: Value) {
     shift.set_operand(1, builder.binary(Opcode::LLVMAnd, shift.operand(1), mask));
 }
 
-/// `if x < 0.0 { x } else { 0.0 }` is selected as a minimum, which prefers -0.0 to 0.0.
+/// `if x < 0.0 { x } else { 0.0 }` is selected as a minimum, which prefers -0.0 to 0.0. A choice between
+/// integers is not.
 fn keep_choice(module: &Module<'_>, select: Value) {
-    select.set_operand(0, module.builder().before(select).freeze(select.operand(0)));
+    let (test, ty, builder) = (select.operand(0), select.ty(), module.builder());
+    let arms: [Value; 2] = [select.operand(1), select.operand(2)];
+    let element: Type = if ty.is_vector() { ty.member(0) } else { ty };
+    let Some(width) = element.float_bits() else {
+        return;
+    };
+    if arms.iter().all(|arm| arm.is_constant()) {
+        return;
+    }
+    let mut bits: Type = module.context.int(width);
+    if ty.is_vector() {
+        bits = bits.vector(ty.count());
+    }
+    let [then, otherwise] =
+        arms.map(|arm| builder.before(select).cast(Opcode::LLVMBitCast, arm, bits));
+    let chosen: Value = builder.select(test, then, otherwise);
+    select.replace_uses(builder.cast(Opcode::LLVMBitCast, chosen, ty));
+    select.erase();
 }
 
 fn shifts_into_sign(shift: Value) -> bool {
@@ -102,6 +120,29 @@ mod tests {
             }";
         assert!(ptx_after(source, |_| {}).contains("min.f64"));
         assert!(!ptx_after(source, super::run).contains("min.f64"));
+    }
+
+    #[test]
+    fn a_choice_between_zeros_is_no_minimum_after_a_negation() {
+        for (test, choice) in [
+            ("olt float %n, 0.0", "float %n, float 0.0"),
+            ("ogt float %x, 0.0", "float %n, float 0.0"),
+            ("ogt float %x, -0.0", "float %n, float 0.0"),
+            ("ult float %n, 0.0", "float 0.0, float %n"),
+            ("ogt float %n, %y", "float %n, float %y"),
+        ] {
+            let source = format!(
+                "define float @f(ptr %p, float %y) {{
+                  %x = load float, ptr %p, !noundef !{{}}
+                  %n = fneg float %x
+                  %test = fcmp {test}
+                  %r = select i1 %test, {choice}
+                  ret float %r
+                }}"
+            );
+            let ptx = ptx_after(&source, super::run);
+            assert!(!ptx.contains("min.") && !ptx.contains("max."), "{ptx}");
+        }
     }
 
     #[test]

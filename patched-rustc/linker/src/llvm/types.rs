@@ -77,6 +77,10 @@ impl Type {
     }
 
     /// The type of a function that returns this type.
+    pub fn vector(self, count: u64) -> Self {
+        Self(unsafe { LLVMVectorType(self.0, count as u32) })
+    }
+
     pub fn function(self, parameters: &[Self]) -> Self {
         let start = parameters.as_ptr().cast_mut().cast();
         Self(unsafe { LLVMFunctionType(self.0, start, parameters.len() as u32, 0) })
