@@ -54,6 +54,11 @@ impl<'a> Instruction<'a> {
         self.name.rsplit('.').nth(1).is_some_and(is_float)
     }
 
+    /// Whether it is a conversion to or from a float.
+    pub fn converts_floats(&self) -> bool {
+        self.operation() == "cvt" && (self.reads_floats() || self.converts_to_float())
+    }
+
     /// Whether it is a float's `neg` or `abs`.
     pub fn changes_sign(&self) -> bool {
         ["neg", "abs"].contains(&self.operation()) && self.reads_floats()
@@ -114,6 +119,11 @@ fn is_float(ty: &str) -> bool {
 /// Whether a rule made the register, for a value that it hides from ptxas.
 pub fn is_hidden(register: &str) -> bool {
     register.starts_with("%h")
+}
+
+/// Whether a rule made the register, for any other value.
+pub fn is_temporary(register: &str) -> bool {
+    register.starts_with("%t") && register_bits(register).is_some()
 }
 
 /// The width of one of LLVM's registers, or of one that a rule made.

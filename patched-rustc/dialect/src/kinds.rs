@@ -10,6 +10,8 @@ use crate::instruction::{Instruction, is_hidden, register_bits};
 pub struct Kinds<'a> {
     pub floats: HashSet<&'a str>,
     pub integers: HashSet<&'a str>,
+    /// The results of conversions to or from a float.
+    pub converted: HashSet<&'a str>,
 }
 
 impl<'a> Kinds<'a> {
@@ -21,6 +23,7 @@ impl<'a> Kinds<'a> {
         Self {
             floats: spread(&all, makes_float, Instruction::passes_on),
             integers: spread(&all, makes_integer, moves_bits),
+            converted: spread(&all, Instruction::converts_floats, Instruction::passes_on),
         }
     }
 }

@@ -1,13 +1,14 @@
 //! The rules. Each gives the instructions that replace one that breaks it.
 
 use crate::function::{Function, ZERO};
-use crate::instruction::{Instruction, Type, is_hidden, register_bits};
+use crate::instruction::{Instruction, Type, is_hidden, is_temporary, register_bits};
 
 type Rule = fn(&Instruction<'_>, &mut Function<'_>) -> Option<Vec<String>>;
 
-pub const RULES: [(&str, Rule); 11] = [
+pub const RULES: [(&str, Rule); 12] = [
     ("a word is taken apart by a move", split_by_shifting),
     ("ptxas can see bits change their kind", hide_other_kind),
+    ("ptxas can merge two conversions", part_conversions),
     ("a source register is wider than its type", cut_sources),
     ("a conversion gives 8 bits", convert_through_16_bits),
     ("a load extends a sign", load_without_sign),
@@ -243,6 +244,29 @@ fn hide_other_kind(old: &Instruction<'_>, function: &mut Function<'_>) -> Option
     };
     let sources: &[&str] = &old.operands[old.destinations()..];
     let source: &str = sources.iter().find(|source| others.contains(**source))?;
+    hide_source(old, source, function)
+}
+
+/// ptxas merges a conversion to or from a float with the step before or after it, and can lose what that did:
+/// a byte that was extended by its sign, and is then read as unsigned, becomes a negative float.
+fn part_conversions(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    let kinds = function.kinds().filter(|_| old.operation() == "cvt")?;
+    let &[_, source] = &old.operands[..] else {
+        return None;
+    };
+    let is_computed: bool = kinds.integers.contains(source) || is_temporary(source);
+    if !kinds.converted.contains(source) && !(old.converts_floats() && is_computed) {
+        return None;
+    }
+    hide_source(old, source, function)
+}
+
+/// The instruction, reading a copy of `source` that is mixed with a zero.
+fn hide_source(
+    old: &Instruction<'_>,
+    source: &str,
+    function: &mut Function<'_>,
+) -> Option<Vec<String>> {
     let bits: u32 = register_bits(source)?;
     let (mut zero, copy) = (function.temporary(bits), function.hidden(bits));
     let mut lines: Vec<String> = vec![format!("ld.const.b{bits} {zero}, [{ZERO}]")];

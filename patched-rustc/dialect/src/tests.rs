@@ -118,6 +118,18 @@ fn bits_change_their_kind_in_a_hidden_copy() {
 }
 
 #[test]
+fn conversions_of_floats_are_parted_from_their_neighbours() {
+    for code in [
+        "ld.s8 %r1, [%rd1]; cvt.rn.f32.u32 %r2, %r1",
+        "cvt.rzi.s32.f32 %r1, %r2; cvt.u16.u32 %rs1, %r1",
+        "cvt.rn.f32.f64 %r2, %rd1; mov.b32 %r1, %r2; cvt.rn.f16.f32 %rs1, %r1",
+    ] {
+        assert!(plain(code).contains("xor.b32 %h0, %r1, %t0;"), "{code}");
+    }
+    assert!(plain("cvt.rn.f32.s8 %r2, %r1").ends_with("cvt.rn.f32.s8 %r2, %hs0;"));
+}
+
+#[test]
 fn a_word_is_taken_apart_by_shifting() {
     assert_eq!(
         plain("ld.s8 %r1, [%rd1]; mov.b32 {_, %rs1}, %r1"),

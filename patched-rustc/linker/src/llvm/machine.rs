@@ -54,7 +54,8 @@ pub fn initialise() {
         // Rust never fuses a multiply and an add. Only kernels are unrolled here, and only
         // unoptimised builds are inlined by threshold. Strength reduction gives each address in a loop
         // its own pair of registers, and registers limit how many lanes run. A copy of constant
-        // size is left to `lower::memory`: past 64 bytes, LLVM would make a byte loop of it.
+        // size is left to `lower::memory`: past 64 bytes, LLVM would make a byte loop of it. Speculative
+        // execution is off, as it is for rustc: a call that it hoists keeps promises that held only below.
         let options = [
             c"gpustd-link",
             c"-nvptx-fma-level=0",
@@ -63,6 +64,7 @@ pub fn initialise() {
             c"-unroll-threshold=1500",
             c"-inline-threshold=25",
             c"-inlinehint-threshold=40",
+            c"-spec-exec-max-not-hoisted=0",
         ]
         .map(CStr::as_ptr);
         llvm_sys::support::LLVMParseCommandLineOptions(
