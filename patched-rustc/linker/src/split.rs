@@ -50,10 +50,15 @@ pub fn plan(module: &Module<'_>, manifest: &mut Manifest) -> Plan {
         variable.is_filled_at_load() && !program::TABLES.contains(&variable.name().as_str())
     }));
     let mut owned: HashSet<Value> = start.iter().copied().collect();
+    let copied: Vec<Value> = shared_by_kernels(module, &parts);
     for members in parts.values_mut() {
         members.sort_by_cached_key(|member| member.name());
+        copied
+            .iter()
+            .for_each(|variable| _ = owned.remove(variable));
         adopt_variables(members, &mut owned);
     }
+    owned.extend(&copied);
     parts.entry(Home::Start).or_default().extend(
         module
             .variables()
@@ -64,6 +69,9 @@ pub fn plan(module: &Module<'_>, manifest: &mut Manifest) -> Plan {
         .globals()
         .into_iter()
         .for_each(|global| global.set_linkage(Linkage::LLVMExternalLinkage));
+    copied
+        .iter()
+        .for_each(|variable| _ = variable.set_linkage(Linkage::LLVMInternalLinkage));
 
     let mut plan = Plan::new();
     for (home, members) in parts {
@@ -160,6 +168,33 @@ fn assign_functions(module: &Module<'_>, manifest: &Manifest) -> BTreeMap<Home, 
     parts
 }
 
+/// The arrays in shared memory that only kernels' own parts name. Each of those gets a copy: NVIDIA's linker
+/// gives an array one place in all kernels, so each would pay for the others' arrays before it.
+fn shared_by_kernels(module: &Module<'_>, parts: &BTreeMap<Home, Vec<Value>>) -> Vec<Value> {
+    fn is_only_in(value: Value, functions: &HashSet<Value>) -> bool {
+        value
+            .users()
+            .into_iter()
+            .all(|user| match user.is_instruction() {
+                true => functions.contains(&user.function()),
+                false => !user.is_global() && is_only_in(user, functions),
+            })
+    }
+
+    let of_kernels = parts
+        .iter()
+        .filter(|(home, _)| matches!(home, Home::Kernel(_)));
+    let functions: HashSet<Value> = of_kernels
+        .flat_map(|(_, members)| members)
+        .copied()
+        .collect();
+    let mut variables: Vec<Value> = module.variables();
+    variables.retain(|&variable| {
+        variable.section() == symbols::SHARED_SECTION && is_only_in(variable, &functions)
+    });
+    variables
+}
+
 /// Adds the statics that the members use and that no earlier part has.
 fn adopt_variables(members: &mut Vec<Value>, owned: &mut HashSet<Value>) {
     let mut next: usize = 0;
@@ -179,5 +214,41 @@ fn adopt_variables(members: &mut Vec<Value>, owned: &mut HashSet<Value>) {
                 members.extend((global.is_variable() && owned.insert(global)).then_some(global))
             });
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use gpustd_image::Kernel;
+
+    use super::*;
+    use crate::testing::after;
+
+    #[test]
+    fn kernels_have_their_own_copies_of_shared_arrays_that_no_callee_names() {
+        let source = r#"
+            @tile = global [8 x i32] undef, section ".gpustd.shared"
+            @common = global i32 undef, section ".gpustd.shared"
+            define void @one() { store i32 1, ptr @tile  store i32 1, ptr @common  ret void }
+            define void @two() { store i32 2, ptr getelementptr (i8, ptr @tile, i64 4)  ret void }
+            define void @callee() { store i32 3, ptr @common  ret void }"#;
+        after(source, |module| {
+            let kernel = |symbol: &str| Kernel {
+                symbol: symbol.to_owned(),
+                name: symbol.to_owned(),
+                part: 0,
+                parameters: Vec::new(),
+                signature: None,
+                needs_context: false,
+            };
+            let mut manifest = Manifest {
+                kernels: vec![kernel("one"), kernel("two")],
+                ..Manifest::default()
+            };
+            let plan = plan(module, &mut manifest);
+            let copies = |name: &str| plan.iter().filter(|part| part.contains(name)).count();
+            assert_eq!((copies("tile"), copies("common")), (2, 1));
+            assert!(module.variable("tile").unwrap().is_local());
+        });
     }
 }

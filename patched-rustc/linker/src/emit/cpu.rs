@@ -23,7 +23,10 @@ pub fn compile(module: &Module<'_>) -> Result<Vec<u8>, String> {
         if global.is_variable() && global.is_filled_at_load() {
             global.set_read_only(false);
         }
-        if !global.is_declaration() && ![BOOT_SYMBOL, ADDRESSES_SYMBOL].contains(&&*global.name()) {
+        if !global.is_declaration()
+            && !global.is_local()
+            && ![BOOT_SYMBOL, ADDRESSES_SYMBOL].contains(&&*global.name())
+        {
             global.hide();
         }
     }

@@ -1,7 +1,7 @@
 //! Compiles a part to relocatable PTX.
 
 use super::{atomics, conditions, copies, selection, spaces, wide_shifts};
-use crate::llvm::{Machine, Module};
+use crate::llvm::{Linkage, Machine, Module};
 use crate::{Options, primitives, symbols};
 
 const SHARED_SPACE: u32 = 3;
@@ -34,6 +34,9 @@ fn place_shared_statics(module: &Module<'_>) {
             .add_variable("", ty, SHARED_SPACE)
             .set_alignment(old.alignment());
         new.set_initialiser(old.initialiser().map(|_| ty.undefined()));
+        if old.is_local() {
+            new.set_linkage(Linkage::LLVMInternalLinkage);
+        }
         old.replace_uses(new.constant_to_pointer(old.ty()));
         old.delete();
         new.set_name(&name);
