@@ -15,7 +15,7 @@ stages=(lint unit install programs fuzz host ptx suites benches toolchain)
 
 stage_lint() {
     cargo fmt --all --check
-    find benches examples tests/host tests/programs tests/compatibility tests/fuzz/device scripts cargo-gpustd/template patched-rustc/driver/adjustments \
+    find benches examples gpustd/algorithms tests/host tests/programs tests/compatibility tests/fuzz/device scripts cargo-gpustd/template patched-rustc/driver/adjustments \
         image/tests/released rayon-engine -name target -prune -o -name '*.rs' -print0 |
         xargs -0 rustfmt --edition 2024 --check
     shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/*/*.sh
@@ -36,6 +36,7 @@ stage_install() {
         [ "$manifest" != examples/host/Cargo.toml ] || continue
         cargo-gpustd clippy --manifest-path "$manifest" --target-dir "$work/examples" -- -D warnings
     done
+    cargo-gpustd clippy --locked --manifest-path gpustd/algorithms/Cargo.toml --target-dir "$work/examples" -- -D warnings
     GPUSTD_ALL_FEATURES=1 cargo-gpustd clippy --locked --manifest-path rayon-engine/Cargo.toml \
         --target-dir "$work/examples" -- -D warnings
 }

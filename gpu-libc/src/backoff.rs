@@ -7,6 +7,8 @@ pub struct Backoff {
     /// Negative while the waiter is eager.
     waited: i32,
     longest_nap: u32,
+    /// A nap is the wait so far, shifted by this.
+    shift: u32,
 }
 
 impl Backoff {
@@ -20,6 +22,7 @@ impl Backoff {
         Self {
             waited: 0,
             longest_nap,
+            shift: 3,
         }
     }
 
@@ -28,7 +31,16 @@ impl Backoff {
     pub const fn eager(longest_nap: u32) -> Self {
         Self {
             waited: -32_000,
-            longest_nap,
+            ..Self::new(longest_nap)
+        }
+    }
+
+    /// As [`Self::eager`], with naps an eighth as long. Only the few threads that own a job may poll so often.
+    #[inline]
+    pub const fn attentive() -> Self {
+        Self {
+            shift: 6,
+            ..Self::eager(Self::SHORT)
         }
     }
 
@@ -37,7 +49,7 @@ impl Backoff {
     pub fn next_nap(&mut self) -> u32 {
         // A poll takes about this long by itself.
         const POLL: u32 = 400;
-        let nap = (self.waited.max(0) as u32 / 8).min(self.longest_nap);
+        let nap = (self.waited.max(0) as u32 >> self.shift).min(self.longest_nap);
         self.waited = self.waited.saturating_add_unsigned(nap + POLL);
         nap
     }

@@ -13,7 +13,11 @@
 #![no_std]
 // The `mem*` loops must not be recognised and turned into calls to themselves.
 #![no_builtins]
-#![cfg_attr(target_os = "cuda", feature(abi_gpu_kernel))]
+#![cfg_attr(
+    target_os = "cuda",
+    feature(abi_gpu_kernel, min_specialization, rustc_attrs, trivial_clone),
+    allow(internal_features)
+)]
 
 #[cfg(not(target_os = "cuda"))]
 extern crate std;
@@ -36,6 +40,8 @@ mod mem;
 pub mod merge;
 pub mod output;
 pub mod overlap;
+#[cfg(target_os = "cuda")]
+pub mod plain;
 mod primitive;
 pub mod process;
 pub mod profile;

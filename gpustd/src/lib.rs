@@ -17,6 +17,11 @@
 #[cfg(all(target_os = "cuda", feature = "std"))]
 extern crate gpustd_libc;
 
+// The macros name this crate as its users do.
+#[cfg(all(feature = "algorithms", not(target_os = "cuda")))]
+extern crate self as gpustd;
+
+mod blocks;
 mod copy;
 pub mod device;
 mod dim;
@@ -65,6 +70,9 @@ pub mod __private {
         crate::testing::run_test,
     };
 
+    pub mod blocks {
+        pub use crate::blocks::*;
+    }
     #[cfg(target_os = "cuda")]
     pub use crate::kernel::exit::Exit;
     pub use crate::kernel::{kind, parameter, signature};

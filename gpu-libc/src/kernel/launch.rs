@@ -2,7 +2,6 @@
 
 use core::ptr;
 use core::sync::atomic::Ordering::Acquire;
-use core::time::Duration;
 
 use super::lane::__gpustd_replay_panic;
 use super::status::Status;
@@ -56,21 +55,6 @@ pub unsafe fn launch_and_wait(launch: &Launch) -> Result<(), Errno> {
         _ if overlap::is_seen() => (0, Errno::EAGAIN),
         _ => (overlap::PATIENCE, overlap::MISSING),
     };
-    // SAFETY: the caller's promise.
-    unsafe { run(launch, patience, refusal) }
-}
-
-/// As [`launch_and_wait`], but fails with `EAGAIN` if none of the grid can start within `patience`.
-///
-/// # Safety
-///
-/// As that function.
-pub unsafe fn launch_if_room(launch: &Launch, patience: Duration) -> Result<(), Errno> {
-    // SAFETY: the caller's promise.
-    unsafe { run(launch, patience.as_nanos() as u64, Errno::EAGAIN) }
-}
-
-unsafe fn run(launch: &Launch, patience: u64, refusal: Errno) -> Result<(), Errno> {
     let arguments = [LAUNCH_WAIT, 0, patience, 0];
     hostcall::call(Op::Launch, arguments, launch.as_bytes(), &mut []).map_err(|code| {
         if code == Errno::ETIMEDOUT {

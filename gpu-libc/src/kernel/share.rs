@@ -28,6 +28,9 @@ pub enum Width {
     Lanes(u32),
     /// The first lanes of at most this many warps. Only a pool's kernel can run so.
     Warps(u32),
+    /// At most this many blocks of that many warps, whose first lanes [claim](Slot::claim) for them. The
+    /// thread cannot help, so it calls [`Job::leave_to_blocks`].
+    Blocks(u32, u32),
 }
 
 /// Work that a grid has been asked to help with. Dropping it cancels the unclaimed shares and waits
@@ -64,6 +67,8 @@ impl Job {
         // When threads fill the device, the room that is left holds only single warps.
         let (most, warps, takers): (u32, u32, u32) = match width {
             Width::Warps(most) => (most, 1, 1),
+            Width::Blocks(..) if thread::crowds_device() => return None,
+            Width::Blocks(most, warps) => (most, warps, 1),
             Width::Lanes(most) if thread::crowds_device() => (most, 1, 32),
             Width::Lanes(most) => (most, 4, 128),
         };
@@ -78,7 +83,9 @@ impl Job {
             warps: warps as u8,
             stream: index,
         };
-        let request_end = ring::push_grid(grid, slot.open(tag, work, shares, lanes, takers == 1));
+        // Lanes wait for the slot to open, so it is readied while the request is on its way.
+        let request_end: u64 = ring::push_grid(grid, slot.argument(tag));
+        slot.open(tag, work, shares, lanes, takers == 1);
         Some(Self {
             index,
             tag,
@@ -97,7 +104,7 @@ impl Job {
     #[inline(never)]
     pub fn claim(&mut self) -> Option<u32> {
         let (slot, shares) = (self.slot, self.shares);
-        let mut backoff = Backoff::eager(Backoff::SHORT);
+        let mut backoff = Backoff::attentive();
         loop {
             let (counts, left, failed) = (
                 slot.counts.0.load(Relaxed),
@@ -123,6 +130,22 @@ impl Job {
         }
     }
 
+    /// In place of [`Self::claim`], waits until every share is claimed. Returns false, and takes them all away,
+    /// if none is within `patience` nanoseconds.
+    #[inline(never)]
+    pub fn leave_to_blocks(&mut self, patience: u64) -> bool {
+        let (counts, deadline) = (&self.slot.counts.0, primitive::clock() + patience);
+        let mut backoff = Backoff::attentive();
+        while self.claimed() < self.shares && !self.slot.has_failed() {
+            let take_all = || counts.compare_exchange(0, self.shares.into(), Relaxed, Relaxed);
+            if primitive::clock() >= deadline && self.claimed() == 0 && take_all().is_ok() {
+                return false;
+            }
+            backoff.pause();
+        }
+        true
+    }
+
     /// How many shares have been claimed.
     #[inline]
     pub fn claimed(&self) -> u32 {
@@ -146,12 +169,7 @@ impl Job {
 
     /// Takes away the shares that no lane has claimed.
     pub fn cancel(&self) {
-        let _ = self.slot.counts.0.fetch_update(Relaxed, Relaxed, |counts| {
-            self.shares
-                .checked_sub(split(counts).0)
-                .filter(|&rest| rest != 0)
-                .map(|rest| counts + u64::from(rest))
-        });
+        self.slot.cancel();
     }
 
     /// Asks the host whether the grid has ended or, with `LAUNCH_WAIT`, waits until it has.
@@ -169,7 +187,7 @@ impl Job {
     fn wait(&mut self) -> bool {
         let slot = self.slot;
         self.shares_are_open = false;
-        let mut backoff = Backoff::eager(Backoff::SHORT);
+        let mut backoff = Backoff::attentive();
         loop {
             let (failed, (left, hooked), (_, entered)) = (
                 slot.has_failed(),

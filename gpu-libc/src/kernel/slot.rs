@@ -79,9 +79,11 @@ impl Slot {
     #[inline(always)]
     pub unsafe fn serve(argument: *const Self, run: impl Fn(*const u8, u32, u32)) {
         // SAFETY: the caller's promise.
-        let (this, work) = unsafe { Self::enter(argument) };
-        this.take_shares(work, run, || false);
-        this.leave();
+        unsafe {
+            let (this, work) = Self::enter(argument);
+            this.take_shares(work, run, || false);
+            this.leave();
+        }
     }
 
     /// The slot and the job's work.
@@ -90,12 +92,11 @@ impl Slot {
     ///
     /// As [`Self::serve`].
     #[inline(always)]
-    pub(super) unsafe fn enter(argument: *const Self) -> (&'static Self, *const u8) {
+    pub unsafe fn enter(argument: *const Self) -> (&'static Self, *const u8) {
         let tag: usize = argument.addr() & TAG as usize;
         // SAFETY: the argument is the address of a slot, plus the tag.
         let this: &Self = unsafe { &*argument.byte_sub(tag) };
-        // The request went through the host without a release, so PTX promises no order by that way.
-        // Seeing this job's tag does.
+        // The request may have overtaken the job's description. Seeing this job's tag acquires that.
         let work: *mut u8 = loop {
             let work = this.work.load(Acquire);
             if work.addr() >> TAG_SHIFT == tag {
@@ -127,8 +128,33 @@ impl Slot {
         }
     }
 
+    /// A share for the caller's block. With its first claim, the block enters.
+    ///
+    /// # Safety
+    ///
+    /// The caller is the first lane of a block of the job, which has not left.
     #[inline(always)]
-    pub(super) fn leave(&self) {
+    pub unsafe fn claim(&self, is_first: bool) -> Option<u32> {
+        let shares: u32 = self.shares.load(Relaxed);
+        let step: u64 = if is_first { ENTERED + CLAIMED } else { CLAIMED };
+        Some(split(self.counts.0.fetch_add(step, Relaxed)).0).filter(|&share| share < shares)
+    }
+
+    /// Takes away the shares that have not been claimed.
+    pub fn cancel(&self) {
+        let shares: u32 = self.shares.load(Relaxed);
+        let _ = self.counts.0.fetch_update(Relaxed, Relaxed, |counts| {
+            let rest: Option<u32> = shares.checked_sub(split(counts).0);
+            rest.filter(|&rest| rest != 0)
+                .map(|rest| counts + u64::from(rest))
+        });
+    }
+
+    /// # Safety
+    ///
+    /// The caller has entered, and neither it nor a lane that it claims for uses the job again.
+    #[inline(always)]
+    pub unsafe fn leave(&self) {
         fence(Release);
         primitive::add_together(&self.left.0, 1);
     }
@@ -193,7 +219,13 @@ impl Slot {
         Some((state + 1) & TAG)
     }
 
-    /// Readies the slot, which the caller owns, and returns the kernel's argument.
+    /// The argument of the kernel of the job with this tag.
+    #[inline]
+    pub(super) fn argument(&self, tag: u32) -> u64 {
+        ptr::from_ref(self).expose_provenance() as u64 + u64::from(tag)
+    }
+
+    /// Readies the slot, which the caller owns, and lets the job's lanes in.
     #[inline]
     pub(super) fn open(
         &self,
@@ -202,7 +234,7 @@ impl Slot {
         shares: u32,
         lanes: u32,
         is_by_warps: bool,
-    ) -> u64 {
+    ) {
         // SAFETY: the slot is ours, and no lane of an earlier grid is left.
         unsafe { self.status.reset() };
         self.counts.0.store(0, Relaxed);
@@ -212,7 +244,6 @@ impl Slot {
         self.is_by_warps.store(is_by_warps, Relaxed);
         let tagged = work.wrapping_byte_add((tag as usize) << TAG_SHIFT);
         self.work.store(tagged.cast_mut(), Release);
-        ptr::from_ref(self).expose_provenance() as u64 + u64::from(tag)
     }
 
     /// Ends the ownership. `is_drained` says that no lane of the grid is left or will come.

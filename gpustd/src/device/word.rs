@@ -2,6 +2,7 @@
 
 pub(super) mod sealed {
     pub trait Bits {
+        const NAME: &str;
         fn into_bits(self) -> u64;
         fn from_bits(bits: u64) -> Self;
         /// A whole number of the same width and in the same order, which for floats is `total_cmp`'s.
@@ -20,6 +21,8 @@ macro_rules! words {
         impl Word for $type {}
 
         impl sealed::Bits for $type {
+            const NAME: &str = stringify!($type);
+
             #[inline(always)]
             fn into_bits(self) -> u64 {
                 <$bits>::from_ne_bytes(self.to_ne_bytes()) as u64

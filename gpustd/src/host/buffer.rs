@@ -60,7 +60,7 @@ fn address_of<T>(pointer: *const T) -> u64 {
 
 impl<T: DeviceCopy> Buffer<T> {
     /// The caller initialises the elements.
-    fn allocate(device: Device, len: usize) -> Result<Self> {
+    pub(super) fn allocate(device: Device, len: usize) -> Result<Self> {
         device.check()?;
         let bytes = bytes_of::<T>(len)?;
         let address = device

@@ -14,6 +14,9 @@ pub struct Embedded {
     pub bytes: &'static [u8],
 }
 
+/// The crate behind a buffer's own methods. A launch by name never means one of its kernels.
+pub(super) const ALGORITHMS: &str = "gpustd_algorithms";
+
 static EMBEDDED: Mutex<Vec<&Embedded>> = Mutex::new(Vec::new());
 
 impl Embedded {
@@ -73,7 +76,7 @@ pub(crate) struct Listed {
 /// The kernels of the embedded images.
 pub(crate) fn list() -> Result<Vec<Listed>> {
     let mut all: Vec<Listed> = Vec::new();
-    for image in embedded() {
+    for image in embedded().filter(|image| image.crate_name != ALGORITHMS) {
         if all.iter().any(|known| known.image.id == image.id) {
             continue;
         }

@@ -7,6 +7,8 @@
 // The modules behind a launch form layers, each of which imports only earlier ones: timeline, uses,
 // submit, quiet, module, call, argument, kernel.
 
+#[cfg(feature = "algorithms")]
+mod algorithms;
 mod argument;
 mod array;
 mod backoff;
@@ -44,6 +46,8 @@ pub use shape::Shape;
 pub use stream::{Event, Stream};
 pub use tune::{AutoTuner, Tuning};
 
+#[cfg(feature = "algorithms")]
+pub use crate::blocks::Operation;
 #[cfg(feature = "hostcall")]
 pub use crate::hostcall::serve::register;
 

@@ -16,7 +16,7 @@ use super::items::{Indexed, Items, ItemsMut, Places};
 pub fn for_each<I: Items>(items: I, body: impl Fn(I::Item) + Sync) {
     let _span = engine::Span::of_caller("par::for_each");
     let items = items.into_indexed();
-    engine::run(items.count(), &move |index| {
+    engine::run(items.count(), move |index| {
         // SAFETY: the engine passes each index below the count once.
         body(unsafe { begin(&items, index) })
     });
@@ -34,7 +34,7 @@ pub fn for_each<I: Items>(items: I, body: impl Fn(I::Item) + Sync) {
 pub fn for_each_mut<I: ItemsMut>(items: I, body: impl Fn(usize, I::Item) + Sync) {
     let _span = engine::Span::of_caller("par::for_each_mut");
     let items = items.into_indexed();
-    engine::run(items.count(), &move |index| {
+    engine::run(items.count(), move |index| {
         // SAFETY: the engine passes each index below the count once.
         body(index, unsafe { begin(&items, index) })
     });
@@ -116,7 +116,7 @@ fn fold_groups<T: Send>(
     let mut results: Vec<T> = Vec::with_capacity(groups);
     for done in (0..size).step_by(PASS) {
         let (places, value) = (Places::new(results.as_mut_ptr()), &value);
-        engine::run(groups, &move |group| {
+        engine::run(groups, move |group| {
             let first = group * size;
             let length = size.min(count - first).min(done.saturating_add(PASS));
             // SAFETY: each pass gives a group's place to one call, which leaves a value in it.
@@ -143,7 +143,7 @@ pub(super) fn collect<T: Send>(count: usize, value: impl Fn(usize) -> T + Sync) 
     let places = Places::new(results.as_mut_ptr());
     // SAFETY: the engine passes each index below the capacity once, and returns only if all returned.
     unsafe {
-        engine::run(count, &move |index| places.at(index).write(value(index)));
+        engine::run(count, move |index| places.at(index).write(value(index)));
         results.set_len(count);
     }
     results

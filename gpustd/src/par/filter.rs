@@ -19,6 +19,10 @@ const GROUP: usize = 8;
 #[track_caller]
 pub fn filter<T: Clone + Send + Sync>(items: &[T], keep: impl Fn(&T) -> bool + Sync) -> Vec<T> {
     let _span = engine::Span::of_caller("par::filter");
+    #[cfg(target_os = "cuda")]
+    if let Some(kept) = super::tiles::filter(items, &keep) {
+        return kept;
+    }
     let tiles: usize = items.len().div_ceil(TILE);
     // A bit for each item that is kept.
     let marks: Vec<u8> = collect(tiles.next_multiple_of(GROUP), move |tile| {
@@ -41,7 +45,7 @@ pub fn filter<T: Clone + Send + Sync>(items: &[T], keep: impl Fn(&T) -> bool + S
     let total: usize = ends.last().copied().unwrap_or(0);
     let mut kept: Vec<T> = Vec::with_capacity(total);
     let (places, ends) = (Places::new(kept.as_mut_ptr()), &ends[..]);
-    engine::run(tiles, &move |tile| {
+    engine::run(tiles, move |tile| {
         let later: u64 = u64::from_le_bytes(groups[tile / GROUP]) >> (tile % GROUP * TILE);
         let place = |bit: usize| ends[tile / GROUP] - (later >> bit).count_ones() as usize;
         for bit in (0..TILE).filter(|bit| later >> bit & 1 != 0) {

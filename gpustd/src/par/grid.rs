@@ -1,7 +1,6 @@
 //! A closure on a grid of the caller's choosing.
 
 use std::io;
-use std::time::Duration;
 
 use crate::Dim3;
 use crate::device::Lane;
@@ -35,26 +34,20 @@ pub fn launch(
             "cannot launch 2^64 lanes or more; use a smaller grid",
         ));
     }
-    run(grid, block, &body, None)
+    run(grid, block, &body)
 }
 
 #[cfg(not(target_os = "cuda"))]
-fn run(_: Dim3, _: Dim3, _: &impl Fn(Lane), _: Option<Duration>) -> io::Result<()> {
+fn run(_: Dim3, _: Dim3, _: &impl Fn(Lane)) -> io::Result<()> {
     Err(io::Error::new(
         io::ErrorKind::Unsupported,
         "par::launch needs a device; run the program with `cargo gpustd run`",
     ))
 }
 
-/// With a `patience`, it fails if the device has no room for a block within that time.
 #[cfg(target_os = "cuda")]
-pub(super) fn run<F: Fn(Lane) + Sync>(
-    grid: Dim3,
-    block: Dim3,
-    body: &F,
-    patience: Option<Duration>,
-) -> io::Result<()> {
-    use gpustd_libc::kernel::{Status, launch_and_wait, launch_if_room, take_panic};
+fn run<F: Fn(Lane) + Sync>(grid: Dim3, block: Dim3, body: &F) -> io::Result<()> {
+    use gpustd_libc::kernel::{Status, launch_and_wait, take_panic};
     use gpustd_libc::overlap;
     use gpustd_libc::protocol::Errno;
     use gpustd_libc::protocol::abi::Launch;
@@ -86,11 +79,7 @@ pub(super) fn run<F: Fn(Lane) + Sync>(
     // SAFETY: the kernel takes this closure, and the status is read only once the launch has ended.
     unsafe {
         status.reset();
-        let outcome: Result<(), Errno> = match patience {
-            Some(patience) => launch_if_room(&launch, patience),
-            None => launch_and_wait(&launch),
-        };
-        outcome.map_err(|error| match error {
+        launch_and_wait(&launch).map_err(|error| match error {
             Errno::EINVAL => io::Error::new(
                 io::ErrorKind::InvalidInput,
                 std::format!(

@@ -1,13 +1,19 @@
 //! Combining the values that share a key.
 
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher, Hash};
+
 use super::each::{collect, map};
 use super::engine;
 use super::items::{Items, Places};
+use super::radix::sort_from;
 use super::scan::scan;
 use super::sort::sort_by;
 
 /// The most pairs that one lane combines in a round, as a power of two.
 const FAN_BITS: u32 = 8;
+
+/// Fewer pairs are sorted by their keys at once.
+const FEWEST_HASHED: usize = 1 << 14;
 
 /// Makes a key and a value of each item, and combines the values of each key. The result is sorted by key.
 ///
@@ -20,15 +26,43 @@ const FAN_BITS: u32 = 8;
 /// assert_eq!(totals, [("jam", 1), ("tea", 5)]);
 /// ```
 #[track_caller]
-pub fn group_by<I: Items, K: Ord + Send + Sync, V: Send + Sync>(
+pub fn group_by<I: Items, K: Hash + Ord + Send + Sync, V: Send + Sync>(
     items: I,
     pair: impl Fn(I::Item) -> (K, V) + Sync,
     combine: impl Fn(V, V) -> V + Sync,
 ) -> Vec<(K, V)> {
     let _span = engine::Span::of_caller("par::group_by");
     let mut pairs: Vec<(K, V)> = map(items, pair);
+    if pairs.len() >= FEWEST_HASHED {
+        // This leaves about one pair of each key. Keys whose hashes collide only leave more.
+        let place_bits: u32 = (pairs.len().ilog2() + 1).max(32).next_multiple_of(8);
+        let tags: &[u64] = &sort_by_hash(&pairs, place_bits);
+        let place = move |rank: usize| (tags[rank] & !(u64::MAX << place_bits)) as usize;
+        pairs = combine_neighbours(pairs, place, &combine);
+    }
     sort_by(&mut pairs, |left, right| left.0.cmp(&right.0));
-    let (starts, len): (&[usize], usize) = (&group_starts(&pairs), pairs.len());
+    combine_neighbours(pairs, |rank| rank, &combine)
+}
+
+/// For each pair, its key's hash with its place in the low bits, in rising order.
+fn sort_by_hash<K: Hash + Sync, V: Sync>(pairs: &[(K, V)], place_bits: u32) -> Vec<u64> {
+    let mut tags: Vec<u64> = collect(pairs.len(), move |place| {
+        let hash: u64 = BuildHasherDefault::<DefaultHasher>::new().hash_one(&pairs[place].0);
+        hash << place_bits | place as u64
+    });
+    sort_from(&mut tags, place_bits);
+    tags
+}
+
+/// Combines the pairs that have one key and follow each other. `place` gives the pair of each rank, and
+/// names each once.
+fn combine_neighbours<K: Eq + Send + Sync, V: Send + Sync>(
+    mut pairs: Vec<(K, V)>,
+    place: impl Fn(usize) -> usize + Copy + Sync,
+    combine: &(impl Fn(V, V) -> V + Sync),
+) -> Vec<(K, V)> {
+    let (len, all): (usize, &[(K, V)]) = (pairs.len(), &pairs);
+    let starts: &[usize] = &group_starts(len, move |rank| &all[place(rank)].0);
     let places: &Places<(K, V)> = &Places::new(pairs.as_mut_ptr());
     // SAFETY: from here on, each pair is moved out of its place once.
     unsafe { pairs.set_len(0) };
@@ -38,8 +72,8 @@ pub fn group_by<I: Items, K: Ord + Send + Sync, V: Send + Sync>(
         if step >= len {
             break;
         }
-        let (wide, combine) = (step.saturating_mul(1 << FAN_BITS), &combine);
-        engine::run(starts.len() + (len - 1) / wide, &move |index| {
+        let wide: usize = step.saturating_mul(1 << FAN_BITS);
+        engine::run(starts.len() + (len - 1) / wide, move |index| {
             let (head, next_group): (usize, usize) = match starts.get(index) {
                 Some(&start) => (start, index + 1),
                 None => {
@@ -54,29 +88,29 @@ pub fn group_by<I: Items, K: Ord + Send + Sync, V: Send + Sync>(
             let end: usize = group_end.min((head | (wide - 1)).saturating_add(1));
             // SAFETY: these pairs are left, and no other head's range reaches them.
             unsafe {
-                let (key, mut value) = places.at(head).read();
-                for place in ((head | (step - 1)) + 1..end).step_by(step) {
-                    value = combine(value, places.at(place).read().1);
+                let (key, mut value) = places.at(place(head)).read();
+                for rank in ((head | (step - 1)) + 1..end).step_by(step) {
+                    value = combine(value, places.at(place(rank)).read().1);
                 }
-                places.at(head).write((key, value));
+                places.at(place(head)).write((key, value));
             }
         });
     }
     // SAFETY: each start is read once, and holds its group's pair.
     collect(starts.len(), move |group| unsafe {
-        places.at(starts[group]).read()
+        places.at(place(starts[group])).read()
     })
 }
 
-/// The places at which the key differs from the one before, in rising order.
-fn group_starts<K: Ord + Sync, V: Sync>(pairs: &[(K, V)]) -> Vec<usize> {
+/// The ranks below `len` at which the key differs from the one before, in rising order.
+fn group_starts<'a, K: Eq + 'a>(len: usize, key: impl Fn(usize) -> &'a K + Sync) -> Vec<usize> {
     const TILE: usize = u32::BITS as usize;
 
-    let marks: &[u32] = &collect(pairs.len().div_ceil(TILE), move |tile| {
-        let is_start = |place: usize| place == 0 || pairs[place - 1].0 != pairs[place].0;
-        let places = tile * TILE..pairs.len().min((tile + 1) * TILE);
-        places.fold(0, |marks, place| {
-            marks | u32::from(is_start(place)) << (place % TILE)
+    let marks: &[u32] = &collect(len.div_ceil(TILE), move |tile| {
+        let is_start = |rank: usize| rank == 0 || key(rank - 1) != key(rank);
+        let ranks = tile * TILE..len.min((tile + 1) * TILE);
+        ranks.fold(0, |marks, rank| {
+            marks | u32::from(is_start(rank)) << (rank % TILE)
         })
     });
     let mut ends: Vec<usize> = map(marks, |marks| marks.count_ones() as usize);

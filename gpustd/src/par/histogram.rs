@@ -34,7 +34,7 @@ pub fn histogram<I: Items>(
     let most: usize = count.min(MOST_COUNTERS) / bins.max(1);
     let copies: usize = 1 << most.clamp(1, MOST_COPIES).ilog2();
     let counters: &[AtomicU64] = &collect(copies * bins, |_| AtomicU64::new(0));
-    engine::run(count, &move |index| {
+    engine::run(count, move |index| {
         // SAFETY: the engine passes each index below the count once.
         let bin: usize = bin(unsafe { begin(&items, index) });
         assert!(bin < bins, "there is no bin {bin} among {bins}");

@@ -32,10 +32,10 @@ mod group;
 mod histogram;
 mod items;
 mod radix;
-#[cfg(target_os = "cuda")]
-mod radix_passes;
 mod scan;
 mod sort;
+#[cfg(target_os = "cuda")]
+mod tiles;
 
 pub use each::{for_each, for_each_mut, map, reduce};
 pub use filter::filter;

@@ -15,8 +15,9 @@ const SHARES_PER_LANE: u32 = 8;
 /// for one at each item would cost cheap closures most of their speed.
 const SHARE_ITEMS: usize = 1024;
 
-struct Work<'a, F> {
-    body: &'a F,
+/// It holds the closure itself, since each pointer that a lane follows costs it a trip to memory.
+struct Work<F> {
+    body: F,
     first: usize,
     end: usize,
 }
@@ -42,8 +43,8 @@ unsafe extern "gpu-kernel" fn lanes<F: Fn(usize) + Sync>(slot: *const Slot) {
     unsafe {
         let exit = crate::kernel::exit::Exit::new();
         Slot::serve(slot, |work, share, shares| {
-            let work = &*work.cast::<Work<'_, F>>();
-            run_share(work.body, work.first + share as usize, work.end, shares);
+            let work = &*work.cast::<Work<F>>();
+            run_share(&work.body, work.first + share as usize, work.end, shares);
         });
         mem::forget(exit);
     }
@@ -62,15 +63,22 @@ pub fn spread(index: usize, _count: usize) -> usize {
 }
 
 /// Calls `body` once with each index below `count`.
+#[inline(always)]
+pub fn run<F: Fn(usize) + Sync>(count: usize, body: F) {
+    let (first, end): (usize, usize) = (0, 0);
+    run_work(count, &mut Work { body, first, end });
+}
+
 // Inlined into an outer call's item, its own items would be taken for that call's.
 #[inline(never)]
-pub fn run<F: Fn(usize) + Sync>(count: usize, body: &F) {
+fn run_work<F: Fn(usize) + Sync>(count: usize, work: &mut Work<F>) {
     let _scope = ItemScope::enter();
     let most_shares = (par_lanes() * SHARES_PER_LANE).min(MAX_SHARES) as usize;
     let mut first: usize = 0;
     while first < count {
         let end = first + (count - first).min(most_shares * SHARE_ITEMS);
-        let work = Work { body, first, end };
+        (work.first, work.end) = (first, end);
+        let (work, body): (&Work<F>, &F) = (work, &work.body);
         let shares = (end - first).min(most_shares) as u32;
         let kernel = (lanes::<F> as *const ()).addr() as u32;
         let job = if shares > 1 {
@@ -78,7 +86,7 @@ pub fn run<F: Fn(usize) + Sync>(count: usize, body: &F) {
             unsafe {
                 Job::start(
                     kernel,
-                    ptr::from_ref(&work).cast(),
+                    ptr::from_ref(work).cast(),
                     shares,
                     Width::Lanes(par_lanes()),
                 )

@@ -40,7 +40,7 @@ pub fn spread(index: usize, count: usize) -> usize {
 }
 
 /// Calls `body` once with each index below `count`.
-pub fn run(count: usize, body: &(impl Fn(usize) + Sync)) {
+pub fn run(count: usize, body: impl Fn(usize) + Sync) {
     let cores = if is_nested() {
         1
     } else {
@@ -66,7 +66,7 @@ pub fn run(count: usize, body: &(impl Fn(usize) + Sync)) {
                     return;
                 }
                 let items: usize = pace.items.min(end - first);
-                (first..first + items).for_each(body);
+                (first..first + items).for_each(&body);
                 pace.adjust(items);
                 first += items;
             }
@@ -148,7 +148,7 @@ mod tests {
     #[test]
     fn a_panic_cancels_the_runs_that_have_begun() {
         let outcome = panic::catch_unwind(|| {
-            super::run(1 << 44, &|index: usize| {
+            super::run(1 << 44, |index: usize| {
                 if hint::black_box(index) == 5 {
                     // Meanwhile the other threads claim runs of billions of items.
                     thread::sleep(Duration::from_millis(50));
@@ -162,7 +162,7 @@ mod tests {
     #[test]
     fn without_a_panic_every_item_runs_once() {
         let counts: Vec<AtomicUsize> = (0..1_000_003).map(|_| AtomicUsize::new(0)).collect();
-        super::run(counts.len(), &|index: usize| {
+        super::run(counts.len(), |index: usize| {
             counts[index].fetch_add(1, Relaxed);
         });
         assert!(counts.iter().all(|count| count.load(Relaxed) == 1));

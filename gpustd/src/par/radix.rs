@@ -14,8 +14,13 @@ use crate::device::Word;
 #[track_caller]
 pub fn radix_sort<T: Word + Send + Sync>(numbers: &mut [T]) {
     let _span = super::engine::Span::of_caller("par::radix_sort");
+    sort_from(numbers, 0);
+}
+
+/// The numbers are already in the order of their bits below `_lowest_bit`, which is a multiple of 8.
+pub(super) fn sort_from<T: Word + Send + Sync>(numbers: &mut [T], _lowest_bit: u32) {
     #[cfg(target_os = "cuda")]
-    if super::radix_passes::sort(numbers) {
+    if super::tiles::radix_sort(numbers, _lowest_bit) {
         return;
     }
     super::sort::sort_by_key(numbers, |number| number.rank());

@@ -5,9 +5,8 @@ use std::ptr;
 
 use super::each::{for_each_mut, map};
 use super::items::chunks_mut;
-
-/// The items that one lane goes through. Few, so that the lanes of a warp share cache lines.
-const TILE: usize = 16;
+use crate::blocks::chain::FAN;
+use crate::blocks::scan::{add_up, total};
 
 /// Replaces each item by its combination with all before it.
 ///
@@ -24,56 +23,58 @@ const TILE: usize = 16;
 #[track_caller]
 pub fn scan<T: Send + Sync>(items: &mut [T], combine: impl Fn(&T, &T) -> T + Sync) {
     let _span = super::engine::Span::of_caller("par::scan");
-    scan_with(items, &combine);
+    #[cfg(target_os = "cuda")]
+    if super::tiles::scan(items, &combine) {
+        return;
+    }
+    scan_level(items, &combine);
 }
 
-fn scan_with<T: Send + Sync>(items: &mut [T], combine: &(impl Fn(&T, &T) -> T + Sync)) {
-    // Nothing follows the last tile, so it needs no total.
-    let Some((_, others)) = items.split_last() else {
-        return;
-    };
-    let mut totals: Vec<T> = map(others.as_chunks::<TILE>().0, move |tile| {
-        let rest = tile[2..].iter();
-        rest.fold(combine(&tile[0], &tile[1]), |sum, item| combine(&sum, item))
-    });
-    scan_with(&mut totals, combine);
-    let totals: &[T] = &totals;
-    for_each_mut(chunks_mut(items, TILE), move |number, tile| {
-        let add_up = |tile: &mut [T]| {
-            if let Some(before) = totals.get(number.wrapping_sub(1)) {
-                tile[0] = combine(before, &tile[0]);
-            }
-            (1..tile.len()).for_each(|index| tile[index] = combine(&tile[index - 1], &tile[index]))
-        };
-        if let Some(mut held) = Held::take(tile) {
-            return add_up(&mut held.tile.0);
+/// Scans level by level, grouping the items as [blocks do](crate::blocks::scan). Returns the running totals
+/// of each higher level, the highest first.
+fn scan_level<T: Send + Sync>(
+    items: &mut [T],
+    combine: &(impl Fn(&T, &T) -> T + Sync),
+) -> Vec<Vec<T>> {
+    if items.is_empty() {
+        return Vec::new();
+    }
+    let mut totals: Vec<T> = map(items.as_chunks().0, move |run| total(run, combine));
+    let mut levels: Vec<Vec<T>> = scan_level(&mut totals, combine);
+    levels.push(totals);
+    let higher: &[Vec<T>] = &levels;
+    for_each_mut(chunks_mut(items, FAN), move |number, run| {
+        // A run goes on from the highest node that ends just before it.
+        let before: Option<&T> = (number != 0).then(|| {
+            let up: u32 = number.trailing_zeros() / FAN.ilog2();
+            &higher[higher.len() - 1 - up as usize][(number >> (up * FAN.ilog2())) - 1]
+        });
+        if let Some(mut held) = Held::take(run) {
+            return add_up(&mut held.run.0, before, combine);
         }
-        // With a known length, all the loads can come first.
-        match tile.first_chunk_mut::<TILE>() {
-            Some(whole) => add_up(whole),
-            None => add_up(tile),
-        }
+        add_up(run, before, combine);
     });
+    levels
 }
 
 #[repr(C, align(16))]
-struct Aligned<T>([T; TILE]);
+struct Aligned<T>([T; FAN]);
 
-/// A tile of small items that has been moved into registers, and goes back when this is dropped. A GPU
+/// A run of small items that has been moved into registers, and goes back when this is dropped. A GPU
 /// stores 16 bytes in about the time of one.
 struct Held<'a, T> {
-    tile: ManuallyDrop<Aligned<T>>,
+    run: ManuallyDrop<Aligned<T>>,
     home: &'a mut Aligned<T>,
 }
 
 impl<'a, T> Held<'a, T> {
     #[inline(always)]
-    fn take(tile: &'a mut [T]) -> Option<Self> {
-        let home: *mut Aligned<T> = tile.as_mut_ptr().cast();
-        // SAFETY: a whole tile has no padding. It is never forgotten, and `home` is not used until then.
-        (size_of::<T>() <= 8 && tile.len() == TILE && home.is_aligned()).then(|| unsafe {
+    fn take(run: &'a mut [T]) -> Option<Self> {
+        let home: *mut Aligned<T> = run.as_mut_ptr().cast();
+        // SAFETY: a whole run has no padding. It is never forgotten, and `home` is not used until then.
+        (size_of::<T>() <= 8 && run.len() == FAN && home.is_aligned()).then(|| unsafe {
             Self {
-                tile: ManuallyDrop::new(home.read()),
+                run: ManuallyDrop::new(home.read()),
                 home: &mut *home,
             }
         })
@@ -83,7 +84,7 @@ impl<'a, T> Held<'a, T> {
 impl<T> Drop for Held<'_, T> {
     #[inline(always)]
     fn drop(&mut self) {
-        // SAFETY: this moves the tile back, over the copy that it left.
-        unsafe { ptr::copy_nonoverlapping(&*self.tile, self.home, 1) };
+        // SAFETY: this moves the run back, over the copy that it left.
+        unsafe { ptr::copy_nonoverlapping(&*self.run, self.home, 1) };
     }
 }

@@ -57,7 +57,7 @@ fn sort_together<T: Send + Sync>(items: &mut [T], compare: &(impl Fn(&T, &T) -> 
     let (mut spare, mut taken) = (Vec::with_capacity(len), Vec::with_capacity(tiles));
     let run = |pass: Pass<T>| {
         let is_order: &AtomicBool = &AtomicBool::new(true);
-        super::engine::run(tiles, &move |tile| {
+        super::engine::run(tiles, move |tile| {
             // SAFETY: the engine passes each tile once.
             if !unsafe { { pass }.run_tile(tile, &|left, right| compare(left, right).is_lt()) } {
                 is_order.store(false, Relaxed);

@@ -1,5 +1,6 @@
 //! Kernels and the host API. They are one test program, so that they share one image.
 
+mod algorithms;
 mod arguments;
 mod by_name;
 #[cfg(feature = "cudarc")]

@@ -1,113 +1,55 @@
-//! The radix sort's work on a device, where the lanes of a block share it.
+//! The steps of the radix sort.
 //!
-//! Each block has one stretch of the numbers. For each byte, the blocks first count their digits. Then each
-//! goes through its stretch tile by tile: it orders a tile in shared memory, so that numbers with the same
+//! The numbers are cut into stretches. For each byte, blocks first count the digits of each stretch. Then they
+//! go through the stretches tile by tile: a block orders a tile in shared memory, so that numbers with the same
 //! digit leave together.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-use std::time::Duration;
-use std::{mem, ptr};
+use core::ops::Range;
+use core::sync::atomic::AtomicU64;
+use core::sync::atomic::Ordering::Relaxed;
 
-use gpustd_libc::kernel::par_lanes;
-
-use super::{engine, grid};
+use super::{HELD, TILE, WARP, each_held};
 use crate::device::{Lane, Shared, Word, shared};
 
-const WARP: usize = 32;
+pub const DIGITS: usize = 256;
 /// A block has a lane for each digit.
-const DIGITS: usize = 256;
-const WARPS: usize = DIGITS / WARP;
-/// The numbers that a lane holds at a time.
-const HELD: usize = 16;
-const TILE: usize = DIGITS * HELD;
+pub const LANES: usize = DIGITS;
+const WARPS: usize = LANES / WARP;
 
-/// A comparison sort of fewer numbers is as fast.
-const FEWEST: usize = 2 * TILE;
-
-/// Blocks need more room than `par`'s lanes. If threads leave them none, another sort must do.
-const PATIENCE: Duration = Duration::from_millis(20);
-
-/// Runs the statements with each number below `HELD` as a constant, so that arrays stay in registers.
-macro_rules! each_held {
-    ($index:ident => $body:block) => {
-        each_held!($index, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
-    };
-    ($index:ident, $body:block, $($number:literal)*) => {$({
-        let $index: usize = $number;
-        $body
-    })*};
+/// The stretches of `len` numbers, on a device with that many multiprocessors. Each has some tiles, and under
+/// 2^32 numbers.
+pub fn stretches(len: usize, multiprocessors: usize) -> usize {
+    // Each holds four blocks that count, or two that scatter. One with a thread on it holds fewer, and a
+    // stretch that is left over would take as long again.
+    let most: usize = 4 * (multiprocessors - multiprocessors / 64);
+    len.div_ceil(stretch_len(len, most.max(len >> 30)))
 }
 
+#[inline(always)]
+fn stretch_len(len: usize, stretches: usize) -> usize {
+    len.div_ceil(stretches.max(1)).next_multiple_of(TILE)
+}
+
+/// The work on one byte. `len` is not zero.
 #[derive(Clone, Copy)]
-struct Pass<T> {
-    from: *mut T,
-    to: *mut T,
-    len: usize,
-    /// The numbers of each block: whole tiles, and fewer than 2^32.
-    stretch: usize,
-    shift: u32,
-    /// For each block, how often each digit occurs in it.
-    counts: *mut u32,
+pub struct Pass<T> {
+    pub from: *mut T,
+    pub to: *mut T,
+    pub len: usize,
+    pub stretches: usize,
+    pub shift: u32,
+    /// For each stretch, how often each digit occurs in it.
+    pub counts: *mut u32,
     /// The bits in which any rank differs from the first.
-    varying: *const AtomicU64,
+    pub varying: *const AtomicU64,
 }
 
 // SAFETY: lanes read `from`, and no two write the same place.
 unsafe impl<T> Sync for Pass<T> {}
 
-/// Returns false, with the numbers in any order, if they are too few or the device has no room.
-pub fn sort<T: Word>(numbers: &mut [T]) -> bool {
-    let len: usize = numbers.len();
-    if len < FEWEST || engine::is_nested() {
-        return false;
-    }
-    let most_blocks: usize = (par_lanes() as usize / DIGITS).max(len >> 30);
-    let stretch: usize = len.div_ceil(most_blocks).next_multiple_of(TILE);
-    let blocks: usize = len.div_ceil(stretch);
-    let (mut spare, mut counts) = (Vec::with_capacity(len), Vec::with_capacity(blocks * DIGITS));
-    let varying = AtomicU64::new(0);
-    let mut pass: Pass<T> = Pass {
-        from: numbers.as_mut_ptr(),
-        to: spare.as_mut_ptr(),
-        len,
-        stretch,
-        shift: 0,
-        counts: counts.as_mut_ptr(),
-        varying: &raw const varying,
-    };
-    let (home, shape) = (pass.from, ((blocks as u32).into(), (DIGITS as u32).into()));
-    let is_sorted: bool = (0..8 * size_of::<T>() as u32).step_by(8).all(|shift| {
-        let is_needed = || (varying.load(Relaxed) >> shift) as u8 != 0;
-        pass.shift = shift;
-        if shift != 0 && !is_needed() {
-            return true;
-        }
-        // SAFETY: the shape is the one that the steps are written for, and counting comes first.
-        unsafe {
-            let count = move |lane: Lane| { pass }.count(lane);
-            let scatter = move |lane: Lane| { pass }.scatter(lane);
-            if grid::run(shape.0, shape.1, &count, Some(PATIENCE)).is_err() {
-                return false;
-            } else if !is_needed() {
-                return true;
-            } else if grid::run(shape.0, shape.1, &scatter, Some(PATIENCE)).is_err() {
-                return false;
-            }
-        }
-        mem::swap(&mut pass.from, &mut pass.to);
-        true
-    });
-    if pass.from != home {
-        // SAFETY: `from` holds every number.
-        unsafe { ptr::copy_nonoverlapping(pass.from, home, len) };
-    }
-    is_sorted
-}
-
 /// The sum of the values of the block's earlier lanes. `sums` has room for a value of each warp.
 #[inline(always)]
-fn sum_before<W: Word + std::ops::Add<Output = W> + Default>(
+fn sum_before<W: Word + core::ops::Add<Output = W> + Default>(
     lane: Lane,
     value: W,
     sums: Shared<W>,
@@ -162,16 +104,20 @@ impl<T: Word> Pass<T> {
         ranks
     }
 
-    /// Where each of the block's tiles starts.
+    /// The places of a stretch's numbers.
     #[inline(always)]
-    fn tiles(&self, lane: Lane) -> impl Iterator<Item = usize> + use<T> {
-        let start: usize = lane.block_index() * self.stretch;
-        (start..self.len.min(start + self.stretch)).step_by(TILE)
+    fn numbers(&self, stretch: usize) -> Range<usize> {
+        let len: usize = stretch_len(self.len, self.stretches);
+        stretch * len..self.len.min((stretch + 1) * len)
     }
 
-    /// Padding is counted too. It comes after every number, and so moves none.
+    /// Counts the digits, and those of the padding, which comes after every number and so moves none.
+    ///
+    /// # Safety
+    ///
+    /// See [the module](super). The pointers have room, and the job has all but `from` to itself.
     #[inline(always)]
-    unsafe fn count(self, lane: Lane) {
+    pub unsafe fn count(self, lane: Lane, stretch: usize) {
         let counters: Shared<u32> = shared!(lane, [u32; WARPS * DIGITS]);
         let own: usize = lane.index_in_block() % DIGITS;
         (0..WARPS).for_each(|warp| counters.set(warp * DIGITS + own, 0));
@@ -179,7 +125,7 @@ impl<T: Word> Pass<T> {
         // SAFETY: the pass's promise; each lane has one of the counts to itself.
         unsafe {
             let (first, mut varying): (u64, u64) = (self.from.read().rank(), 0);
-            for start in self.tiles(lane) {
+            for start in self.numbers(stretch).step_by(TILE) {
                 let ranks: [u64; HELD] = self.load(lane, start);
                 let numbers: usize =
                     (self.len - start).saturating_sub(own / WARP * WARP * HELD + own % WARP);
@@ -190,7 +136,7 @@ impl<T: Word> Pass<T> {
             }
             lane.sync_block();
             let counts = (0..WARPS).map(|warp| counters.get(warp * DIGITS + own));
-            let place: *mut u32 = self.counts.add(lane.block_index() * DIGITS + own);
+            let place: *mut u32 = self.counts.add(stretch * DIGITS + own);
             place.write(counts.sum());
             if varying & !(*self.varying).load(Relaxed) != 0 {
                 (*self.varying).fetch_or(varying, Relaxed);
@@ -198,8 +144,13 @@ impl<T: Word> Pass<T> {
         }
     }
 
+    /// Moves the numbers to `to`, in the order of their digits.
+    ///
+    /// # Safety
+    ///
+    /// As [`Self::count`], which has ended for every stretch.
     #[inline(always)]
-    unsafe fn scatter(self, lane: Lane) {
+    pub unsafe fn scatter(self, lane: Lane, stretch: usize) {
         // For each warp and digit: first a count, and then where those numbers start in the tile.
         let counters: Shared<u32> = shared!(lane, [u32; WARPS * DIGITS]);
         // For each digit, what turns a place in the tile into one in the result.
@@ -210,19 +161,27 @@ impl<T: Word> Pass<T> {
         let voters: Shared<u32> = shared!(lane, [u32; WARPS * DIGITS]);
         (0..WARPS).for_each(|warp| voters.set(warp * DIGITS + own, 0));
         // SAFETY: the pass's promise. Its barrier comes before the first vote.
-        let mut next: usize = unsafe { self.first_place(lane) };
-        for start in self.tiles(lane) {
-            // SAFETY: the tile starts before the end.
-            let ranks: [u64; HELD] = unsafe { self.load(lane, start) };
+        let mut next: usize = unsafe { self.first_place(lane, stretch) };
+        let tiles: Range<usize> = self.numbers(stretch);
+        // SAFETY: the stretch starts before the end.
+        let mut ranks: [u64; HELD] = unsafe { self.load(lane, tiles.start) };
+        for start in tiles.clone().step_by(TILE) {
             (0..WARPS).for_each(|part| counters.set(row + part * WARP + own % WARP, 0));
             lane.sync_warp();
             let mut places: [u32; HELD] = [0; HELD];
-            each_held!(index => {
-                places[index] = take_turn(lane, counters, voters, row + self.digit(ranks[index]));
-            });
+            // For the lowest byte there is no order to keep, except that padding must come last.
+            if self.shift == 0 && self.len - start >= TILE {
+                each_held!(index => {
+                    places[index] = counters.fetch_add(row + self.digit(ranks[index]), 1);
+                });
+            } else {
+                each_held!(index => {
+                    places[index] = take_turn(lane, counters, voters, row + self.digit(ranks[index]));
+                });
+            }
             lane.sync_block();
             let counts: [u32; WARPS] =
-                std::array::from_fn(|warp| counters.get(warp * DIGITS + own));
+                core::array::from_fn(|warp| counters.get(warp * DIGITS + own));
             let total: u32 = counts.iter().sum();
             let mut place: u32 = sum_before(lane, total, sums);
             offsets.set(own, next.wrapping_sub(place as usize));
@@ -239,6 +198,10 @@ impl<T: Word> Pass<T> {
                 lane.sync_block();
                 exchange(lane, &ranks, &places, 32, &mut ordered);
             }
+            if start + TILE < tiles.end {
+                // SAFETY: the tile starts before the end. Its loads are under way during these stores.
+                ranks = unsafe { self.load(lane, start + TILE) };
+            }
             let numbers: usize = self.len - start;
             each_held!(index => {
                 let place: usize = index * DIGITS + own;
@@ -252,23 +215,19 @@ impl<T: Word> Pass<T> {
         }
     }
 
-    /// Where the block's first number with this lane's digit goes.
+    /// Where the stretch's first number with this lane's digit goes.
     #[inline(always)]
-    unsafe fn first_place(&self, lane: Lane) -> usize {
+    unsafe fn first_place(&self, lane: Lane, stretch: usize) -> usize {
         let (mut total, mut earlier): (usize, usize) = (0, 0);
-        for block in 0..lane.grid_dim().x as usize {
-            // SAFETY: every block has counted.
-            let count = unsafe {
-                self.counts
-                    .add(block * DIGITS + lane.index_in_block())
-                    .read()
-            };
-            total += count as usize;
-            earlier += if block < lane.block_index() {
-                count as usize
-            } else {
-                0
-            };
+        let own: *const u32 = self.counts.wrapping_add(lane.index_in_block());
+        for first in (0..self.stretches).step_by(HELD) {
+            each_held!(index => {
+                let other: usize = first + index;
+                // SAFETY: every stretch has been counted. Without a test before each, the loads come together.
+                let count: usize = unsafe { own.add(other.min(self.stretches - 1) * DIGITS).read() } as usize;
+                total += if other < self.stretches { count } else { 0 };
+                earlier += if other < stretch { count } else { 0 };
+            });
         }
         earlier + sum_before(lane, total, shared!(lane, [usize; WARPS]))
     }
