@@ -16,6 +16,7 @@ pub struct Case {
     /// The lanes, threads, elements or bytes.
     pub count: usize,
     /// The operations of each in one sample.
+    #[allow(dead_code, reason = "the rayon programs have no use for it")]
     pub each: usize,
     #[allow(dead_code, reason = "kernels use no file")]
     pub file: PathBuf,

@@ -7,7 +7,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
-all_parts=(runtime log-stats parallel load kernels)
+all_parts=(runtime log-stats parallel rayon load kernels)
 build=$target_dir/benches
 images=$build/$target/release
 
@@ -44,6 +44,12 @@ pack_parallel() {
         strip -o "$dir/$name" "$build/release/$name"
         image "$checkout/benches/parallel" "$name" "$name"
     done
+}
+
+pack_rayon() {
+    RUSTFLAGS='-Ctarget-cpu=x86-64-v3' native build "$checkout/benches/rayon"
+    strip -o "$dir/bench-rayon" "$build/release/bench-rayon"
+    image "$checkout/benches/rayon" bench-rayon bench-rayon
 }
 
 # The edit is made to a copy, which is built twice in one place as a user's project would be.

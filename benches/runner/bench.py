@@ -11,7 +11,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
-from cases import MIB, Case, Scale
+from cases import MIB, ROWS, Case, Scale
 
 KERNELS = {"saxpy", "reduce", "stencil", "sgemm", "launch"}
 ALGORITHMS = {"sort", "scan", "filter", "group_by"}
@@ -44,6 +44,7 @@ class Bench:
         self.loaded: dict[str, float | Failure] = {}
         self.warm_images: set[str] = set()
         self.readme_line: str | None = None
+        self.checksums: dict[str, set[str]] = {}
 
     def run(self, command: Command, stdout: Path | None = None, cache: str = "cache") -> Finished:
         name = Path(command[0]).name
@@ -81,7 +82,7 @@ class Bench:
 
     @staticmethod
     def is_native(case: Case) -> bool:
-        return case.id in ("spawn", "group_by", *ON_LOGS)
+        return case.id in ("spawn", "group_by", *ON_LOGS) or case.id.startswith("rayon")
 
     def prepare(self, cases: list[Case], compared: list[Case]) -> None:
         """Compiles the baselines and makes the inputs, all at once and before anything is timed."""
@@ -103,8 +104,18 @@ class Bench:
         """The median of one side, in the case's unit."""
         if case.id.startswith("load"):
             return self.load(case.id)
-        samples = self.on_log(case, ours) if case.id in ON_LOGS else self.sampled(case, ours)
-        return case.figure(statistics.median(samples))
+        sample = self.on_log if case.id in ON_LOGS else self.with_rayon if case.id.startswith("rayon") else self.sampled
+        return case.figure(statistics.median(sample(case, ours)))
+
+    def with_rayon(self, case: Case, ours: bool) -> list[float]:
+        program = self.image("bench-rayon") if ours else [self.folder / "bench-rayon"]
+        done = self.run([*program, case.id, *map(str, case.size(self.scale))])
+        checksums = self.checksums.setdefault(case.id, set())
+        checksums.update(done.stdout.split())
+        if len(checksums) != 1:
+            raise Failure(f"the checksums differ: {sorted(checksums)}")
+        samples = parse_samples(done)
+        return samples[1:] or samples
 
     def sampled(self, case: Case, ours: bool) -> list[float]:
         program: Command
@@ -153,6 +164,8 @@ class Bench:
 
     def load(self, name: str) -> float:
         """The first run of an image. The edited one finds what the original left in the cache."""
+        if name == "load_rayon":
+            return self.run([*self.image("bench-rayon"), "rayon_select", "100", "1"], cache="rayon-cache").seconds
         if name == "load_edit":
             self.load("load_cold")
         if name not in self.loaded:
@@ -177,6 +190,32 @@ class Bench:
         if not usable:
             raise Failure("heap_churn printed no figure")
         return int(usable[1]) / heap
+
+    def beyond_memory(self) -> list[str]:
+        """The programs that fail with a heap of three times their input and output, at a size or a tenth of it."""
+        rows, text = (4_000_000, 40 * MIB) if self.scale == "tiny" else (ROWS, 1000 * MIB)
+        failed: list[str] = []
+        for count, size in [(rows // 10, text // 10), (rows, text)]:
+            log = self.scratch / "memory"
+            self.run([self.folder / "generate", log, str(size // MIB)])
+            keys = count // 100
+            # Each program's arguments, and the bytes of its input and output.
+            runs: dict[str, tuple[str, Command, int]] = {
+                "sort": ("bench-parallel", ["sort", str(count), "1"], 4 * count),
+                "scan": ("bench-parallel", ["scan", str(count), "1"], 4 * count),
+                "filter": ("bench-parallel", ["filter", str(count), "1"], 6 * count),
+                "group_by": ("bench-parallel", ["group_by", str(count), str(keys)], 16 * (count + keys)),
+                "readme": ("readme", [log], 2 * size),
+                "jsonl_plain": ("jsonl_plain", [log], size),
+            }
+            for name, (program, arguments, used) in runs.items():
+                launcher, image = self.image(program)
+                try:
+                    self.run([launcher, "--heap-size", str(3 * used), image, *arguments])
+                except Failure as failure:
+                    failed.append(f"{name} with {3 * used // MIB} MiB: {failure}")
+            log.unlink()
+        return failed
 
 
 def parse_samples(done: Finished) -> list[float]:

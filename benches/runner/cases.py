@@ -12,7 +12,7 @@ Scale = Literal["full", "quick", "tiny"]
 Size = tuple[int, int]
 
 # For a rate, the units of work in one; for a time, the seconds in one.
-UNITS: dict[str, float] = {"M/s": 1e6, "GB/s": 1e9, "GFLOP/s": 1e9, "us": 1e-6, "s": 1.0}
+UNITS: dict[str, float] = {"M/s": 1e6, "GB/s": 1e9, "GFLOP/s": 1e9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
 def number(value: float | None) -> str:
@@ -61,6 +61,19 @@ class Case:
 
 MALLOC, NVCC, CUB, CORES = "CUDA malloc and free", "nvcc -O3", "CUB", "native, all cores"
 
+RAYON_ITEMS: dict[str, int] = {
+    "fractal": ROWS,
+    "nearest": ROWS // 10,
+    "median": ROWS,
+    "select": 4 * ROWS,
+    "format": ROWS // 5,
+    "regex": ROWS // 5,
+    "json": ROWS // 5,
+    "count": ROWS // 5,
+}
+# For the geometric mean of those cases' speed-ups.
+RAYON_MEAN_TARGET = 5
+
 CASES: list[Case] = [
     Case("hostcall_latency", "us", "flag ping-pong", 1.25, (4000, 5000), (8, 20), at_most=True),
     Case("hostcall_rate", "M/s", None, 20, (LANES, 16), (64, 2)),
@@ -83,6 +96,7 @@ CASES: list[Case] = [
     Case("scan", "M/s", CUB, 0.8, (ROWS, 1), (10_000, 1)),
     Case("filter", "M/s", CUB, 0.7, (ROWS, 1), (10_000, 1)),
     Case("group_by", "M/s", "rayon, all cores", 20, (ROWS, 1_000_000), (10_000, 100)),
+    *(Case(f"rayon_{name}", "ms", CORES, 1, (count, 1), (10_000, 1)) for name, count in RAYON_ITEMS.items()),
     # Here EACH is the number of runs of the whole program.
     Case("jsonl", "GB/s", CORES, 3, (8 * GIB, 1), (2 * MIB, 1), quick=(GIB, 1)),
     Case("jsonl_total", "s", CORES, 1.5, (8 * GIB, 3), (2 * MIB, 1), quick=(GIB, 1)),
@@ -90,4 +104,5 @@ CASES: list[Case] = [
     Case("readme", "s", CORES, 2, (GIB, 3), (2 * MIB, 1)),
     Case("load_cold", "s", None, 8, (1, 1), (1, 1)),
     Case("load_edit", "s", None, 2, (1, 1), (1, 1)),
+    Case("load_rayon", "s", None, 8, (1, 1), (1, 1)),
 ]
