@@ -36,7 +36,8 @@ stage_install() {
         [ "$manifest" != examples/host/Cargo.toml ] || continue
         cargo-gpustd clippy --manifest-path "$manifest" --target-dir "$work/examples" -- -D warnings
     done
-    cargo-gpustd clippy --locked --manifest-path gpustd/algorithms/Cargo.toml --target-dir "$work/examples" -- -D warnings
+    cargo-gpustd clippy --locked --release --manifest-path gpustd/algorithms/Cargo.toml \
+        --target-dir "$work/examples" -- -D warnings
     GPUSTD_ALL_FEATURES=1 cargo-gpustd clippy --locked --manifest-path rayon-engine/Cargo.toml \
         --target-dir "$work/examples" -- -D warnings
 }

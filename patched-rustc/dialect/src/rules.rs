@@ -255,10 +255,8 @@ fn part_conversions(old: &Instruction<'_>, function: &mut Function<'_>) -> Optio
         return None;
     };
     let is_computed: bool = kinds.integers.contains(source) || is_temporary(source);
-    if !kinds.converted.contains(source) && !(old.converts_floats() && is_computed) {
-        return None;
-    }
-    hide_source(old, source, function)
+    let can_merge: bool = kinds.converted.contains(source) || old.converts_floats() && is_computed;
+    can_merge.then(|| hide_source(old, source, function))?
 }
 
 /// The instruction, reading a copy of `source` that is mixed with a zero.

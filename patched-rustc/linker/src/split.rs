@@ -71,7 +71,7 @@ pub fn plan(module: &Module<'_>, manifest: &mut Manifest) -> Plan {
         .for_each(|global| global.set_linkage(Linkage::LLVMExternalLinkage));
     copied
         .iter()
-        .for_each(|variable| _ = variable.set_linkage(Linkage::LLVMInternalLinkage));
+        .for_each(|variable| variable.set_linkage(Linkage::LLVMInternalLinkage));
 
     let mut plan = Plan::new();
     for (home, members) in parts {
