@@ -79,6 +79,25 @@ pub(super) fn get<T>(
     Ok(unsafe { value.assume_init() })
 }
 
+/// Asks whether some work has ended. The driver refuses to say while another library captures a stream, unless
+/// the thread asks to be exempt. The work of the captured stream itself counts as unfinished.
+pub(super) fn query(ask: impl Fn() -> CUresult) -> CUresult {
+    let mut result: CUresult = ask();
+    if result.is_about_capture() {
+        let mut mode = sys::CU_STREAM_CAPTURE_MODE_RELAXED;
+        // SAFETY: the second call gives the thread its mode back.
+        unsafe {
+            sys::cuThreadExchangeStreamCaptureMode(&mut mode);
+            result = ask();
+            sys::cuThreadExchangeStreamCaptureMode(&mut mode);
+        }
+    }
+    match result.is_about_capture() {
+        true => CUresult::CUDA_ERROR_NOT_READY,
+        false => result,
+    }
+}
+
 /// The failure that an error from a running context stands for.
 pub(crate) fn failure(result: CUresult) -> Failure {
     match result {
@@ -104,6 +123,8 @@ pub struct GpuInfo {
     pub memory_bytes: u64,
     pub multiprocessors: u32,
     pub threads_per_multiprocessor: u32,
+    /// The most shared memory that a block may have.
+    pub shared_bytes: u32,
     /// Whether a display's watchdog kills kernels that run for seconds.
     pub has_watchdog: bool,
 }
@@ -146,6 +167,9 @@ fn inspect(number: c_int) -> Result<GpuInfo, Error> {
             multiprocessors: attribute(Attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
             threads_per_multiprocessor: attribute(
                 Attribute::CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR,
+            )?,
+            shared_bytes: attribute(
+                Attribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
             )?,
             has_watchdog: attribute(Attribute::CU_DEVICE_ATTRIBUTE_KERNEL_EXEC_TIMEOUT)? != 0,
         })

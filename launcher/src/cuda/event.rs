@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::driver::get;
+use super::driver::{get, query};
 use super::sys::{self, CUevent_flags, CUresult};
 use super::{Context, Stream};
 use crate::Error;
@@ -42,7 +42,7 @@ impl Event {
     pub fn query(&self) -> CUresult {
         self.context.bind();
         // SAFETY: the event is ours.
-        unsafe { sys::cuEventQuery(self.raw) }
+        query(|| unsafe { sys::cuEventQuery(self.raw) })
     }
 
     /// Holds the stream's later work back until the event.

@@ -5,10 +5,12 @@
 //! before the first thread starts.
 
 mod arena;
+mod array;
 mod context;
 mod driver;
 mod event;
 mod frames;
+mod graph;
 mod jit;
 mod load;
 mod memory;
@@ -20,10 +22,13 @@ mod stream;
 pub(crate) mod sys;
 mod transfers;
 
+pub(crate) use array::Array;
+pub use array::{ArrayShape, Sampling};
 pub use context::Context;
 pub use driver::{GpuInfo, gpus};
 pub(crate) use driver::{describe, failure};
 pub(crate) use event::Event;
+pub(crate) use graph::Graph;
 pub use load::{Inspection, inspect};
 pub(crate) use memory::PinnedMemory;
 pub(crate) use module::{Function, Module};

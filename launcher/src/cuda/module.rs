@@ -31,6 +31,19 @@ impl Function {
         self.attribute(sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES)
     }
 
+    /// The shared memory that it declares itself. The context is current.
+    pub fn shared_bytes(self) -> Result<u32, Error> {
+        self.attribute(sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)
+    }
+
+    /// Lets its launches ask for this much dynamic shared memory. The context is current.
+    pub fn allow_shared_bytes(self, bytes: u32) -> Result<(), Error> {
+        let which = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is loaded.
+        let result: CUresult = unsafe { sys::cuFuncSetAttribute(self.0, which, bytes as i32) };
+        check(result, "give a kernel more shared memory")
+    }
+
     fn attribute(self, which: sys::CUfunction_attribute) -> Result<u32, Error> {
         // SAFETY: the function is loaded.
         get("inspect a kernel", |count| unsafe {

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{ptr, thread};
 
 use super::Context;
-use super::driver::get;
+use super::driver::{get, query};
 use super::module::Function;
 use super::sys::{self, CUresult};
 use crate::Error;
@@ -57,7 +57,18 @@ impl Stream {
     pub fn query(&self) -> CUresult {
         self.context.bind();
         // SAFETY: the stream is ours.
-        unsafe { sys::cuStreamQuery(self.raw) }
+        query(|| unsafe { sys::cuStreamQuery(self.raw) })
+    }
+
+    /// Whether the library that owns the stream is capturing it into a graph.
+    pub fn is_captured(&self) -> bool {
+        let mut status: u32 = 0;
+        if self.owner.is_some() {
+            self.context.bind();
+            // SAFETY: the stream is alive.
+            unsafe { sys::cuStreamIsCapturing(self.raw, &mut status) };
+        }
+        status != 0
     }
 
     /// Waits without keeping a core busy for the whole of a long kernel. Returns the last [`Self::query`].

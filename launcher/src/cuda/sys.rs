@@ -15,11 +15,14 @@ use std::sync::LazyLock;
 
 use libloading::Library;
 
+pub type CUarray = *mut c_void;
 pub type CUdevice = c_int;
 pub type CUdeviceptr = u64;
 pub type CUcontext = *mut c_void;
 pub type CUevent = *mut c_void;
 pub type CUfunction = *mut c_void;
+pub type CUgraph = *mut c_void;
+pub type CUgraphExec = *mut c_void;
 pub type CUlinkState = *mut c_void;
 pub type CUmodule = *mut c_void;
 pub type CUstream = *mut c_void;
@@ -49,6 +52,11 @@ impl CUresult {
     pub const CUDA_ERROR_INVALID_PC: Self = Self(718);
     pub const CUDA_ERROR_LAUNCH_FAILED: Self = Self(719);
 
+    /// Whether the call was refused because some stream is being captured into a graph.
+    pub fn is_about_capture(self) -> bool {
+        (900..=908).contains(&self.0)
+    }
+
     pub fn result(self) -> Result<(), Self> {
         match self {
             Self::CUDA_SUCCESS => Ok(()),
@@ -65,6 +73,7 @@ pub enum CUdevice_attribute {
     CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_MULTIPROCESSOR = 39,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR = 75,
     CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR = 76,
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN = 97,
     CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED = 115,
 }
 
@@ -78,8 +87,10 @@ pub enum CUevent_flags {
 #[derive(Clone, Copy)]
 #[repr(u32)]
 pub enum CUfunction_attribute {
+    CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES = 1,
     CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES = 3,
     CU_FUNC_ATTRIBUTE_NUM_REGS = 4,
+    CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES = 8,
 }
 
 #[derive(Clone, Copy)]
@@ -110,6 +121,7 @@ pub enum CUstream_flags {
 }
 
 pub const CU_MEMHOSTREGISTER_DEVICEMAP: c_uint = 2;
+pub const CU_STREAM_CAPTURE_MODE_RELAXED: c_uint = 2;
 
 // SAFETY: loading the driver runs only its own initialisers.
 static DRIVER: LazyLock<Option<Library>> =
@@ -134,6 +146,8 @@ macro_rules! functions {
 }
 
 functions! {
+    fn cuArray3DCreate_v2(p_handle: *mut CUarray, p_allocate_array: *const c_void);
+    fn cuArrayDestroy(h_array: CUarray);
     fn cuCtxGetLimit(pvalue: *mut usize, limit: CUlimit);
     fn cuCtxSetCurrent(ctx: CUcontext);
     fn cuCtxSetLimit(limit: CUlimit, value: usize);
@@ -152,7 +166,13 @@ functions! {
     fn cuEventQuery(h_event: CUevent);
     fn cuEventRecord(h_event: CUevent, h_stream: CUstream);
     fn cuFuncGetAttribute(pi: *mut c_int, attrib: CUfunction_attribute, hfunc: CUfunction);
+    fn cuFuncSetAttribute(hfunc: CUfunction, attrib: CUfunction_attribute, value: c_int);
     fn cuGetErrorString(error: CUresult, p_str: *mut *const c_char);
+    fn cuGraphDestroy(h_graph: CUgraph);
+    fn cuGraphExecDestroy(h_graph_exec: CUgraphExec);
+    fn cuGraphInstantiateWithFlags(ph_graph_exec: *mut CUgraphExec, h_graph: CUgraph, flags: u64);
+    fn cuGraphLaunch(h_graph_exec: CUgraphExec, h_stream: CUstream);
+    fn cuGraphUpload(h_graph_exec: CUgraphExec, h_stream: CUstream);
     fn cuInit(flags: c_uint);
     fn cuLaunchKernel(
         f: CUfunction, grid_dim_x: c_uint, grid_dim_y: c_uint, grid_dim_z: c_uint,
@@ -178,6 +198,7 @@ functions! {
     fn cuMemHostGetDevicePointer_v2(pdptr: *mut CUdeviceptr, p: *mut c_void, flags: c_uint);
     fn cuMemHostRegister_v2(p: *mut c_void, bytesize: usize, flags: c_uint);
     fn cuMemHostUnregister(p: *mut c_void);
+    fn cuMemcpy3DAsync_v2(p_copy: *const c_void, h_stream: CUstream);
     fn cuMemcpyAsync(dst: CUdeviceptr, src: CUdeviceptr, byte_count: usize, h_stream: CUstream);
     fn cuMemcpyDtoHAsync_v2(
         dst_host: *mut c_void, src_device: CUdeviceptr, byte_count: usize, h_stream: CUstream
@@ -201,9 +222,20 @@ functions! {
     fn cuOccupancyMaxActiveBlocksPerMultiprocessor(
         num_blocks: *mut c_int, func: CUfunction, block_size: c_int, dynamic_smem_size: usize
     );
+    fn cuStreamBeginCapture_v2(h_stream: CUstream, mode: c_uint);
     fn cuStreamCreate(ph_stream: *mut CUstream, flags: c_uint);
     fn cuStreamDestroy_v2(h_stream: CUstream);
+    fn cuStreamEndCapture(h_stream: CUstream, ph_graph: *mut CUgraph);
+    fn cuStreamIsCapturing(h_stream: CUstream, capture_status: *mut c_uint);
     fn cuStreamQuery(h_stream: CUstream);
     fn cuStreamSynchronize(h_stream: CUstream);
     fn cuStreamWaitEvent(h_stream: CUstream, h_event: CUevent, flags: c_uint);
+    fn cuSurfObjectCreate(p_surf_object: *mut u64, p_res_desc: *const c_void);
+    fn cuSurfObjectDestroy(surf_object: u64);
+    fn cuTexObjectCreate(
+        p_tex_object: *mut u64, p_res_desc: *const c_void, p_tex_desc: *const c_void,
+        p_res_view_desc: *const c_void
+    );
+    fn cuTexObjectDestroy(tex_object: u64);
+    fn cuThreadExchangeStreamCaptureMode(mode: *mut c_uint);
 }

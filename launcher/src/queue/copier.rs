@@ -18,6 +18,29 @@ pub struct Copier {
     _module: Foreign,
 }
 
+impl Queue {
+    /// Copies with the copier, if there is one.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Copier::copy`].
+    pub unsafe fn copy_with(
+        &self,
+        copier: Option<&Copier>,
+        to: u64,
+        from: u64,
+        bytes: usize,
+    ) -> Result<(), Refusal> {
+        // SAFETY: the caller's promise.
+        unsafe {
+            match copier {
+                Some(copier) => copier.copy(self, to, from, bytes),
+                None => self.copy(to, from, bytes),
+            }
+        }
+    }
+}
+
 impl Copier {
     pub fn load(device: &Device) -> Result<Self, Error> {
         let module: Foreign = Foreign::load(device, include_str!("copier.ptx"))?;
@@ -31,30 +54,25 @@ impl Copier {
     ///
     /// As for [`Queue::copy`]. The device can address both ranges, and the copier lives until the copy
     /// has ended.
-    pub unsafe fn copy(
-        &self,
-        queue: &Queue,
-        to: u64,
-        from: u64,
-        bytes: usize,
-    ) -> Result<(), Refusal> {
-        // The driver aligns what it allocates, but another library may hand over a part of that.
-        if !(to | from).is_multiple_of(LANE_BYTES) {
-            // SAFETY: the caller's promise.
-            return unsafe { queue.copy(to, from, bytes) };
-        }
-        let values: [u64; 3] = [to, from, bytes as u64];
-        let arguments: [*const c_void; 3] =
+    unsafe fn copy(&self, queue: &Queue, to: u64, from: u64, bytes: usize) -> Result<(), Refusal> {
+        let is_aligned: bool = (to | from).is_multiple_of(LANE_BYTES);
+        let whole: u64 = if is_aligned {
+            bytes as u64 & !(LANE_BYTES - 1)
+        } else {
+            0
+        };
+        let values: [u64; 4] = [to, from, whole, bytes as u64];
+        let arguments: [*const c_void; 4] =
             values.each_ref().map(|value| ptr::from_ref(value).cast());
         let blocks: u64 = (bytes as u64).div_ceil(u64::from(LANES) * LANE_BYTES);
         let grid: [u32; 3] = [blocks.clamp(1, MOST_BLOCKS) as u32, 1, 1];
-        // SAFETY: the kernel takes these three, and the rest is the caller's promise.
+        // SAFETY: the kernel takes these four, and the rest is the caller's promise.
         unsafe {
             queue.launch(
                 &self.function,
                 (grid, [LANES, 1, 1], 0),
                 &arguments,
-                &[8; 3],
+                &[8; 4],
             )
         }
     }

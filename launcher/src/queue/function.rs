@@ -4,6 +4,12 @@ use std::sync::Arc;
 
 use crate::{Device, Error, cpu, cuda};
 
+/// The shared memory that the cpu device gives a block, which is an H100's.
+pub const CPU_SHARED_BYTES: u32 = 227 << 10;
+
+/// What a block gets unless its kernel was allowed more.
+const USUAL_SHARED_BYTES: u32 = 48 << 10;
+
 /// A loaded kernel. It is valid while its session or [`Foreign`] module lives.
 #[derive(Clone)]
 pub struct Function(pub(super) FunctionOn);
@@ -21,6 +27,21 @@ impl Function {
 
     pub(crate) fn cpu(entry: cpu::Entry, program: Arc<cpu::Resources>) -> Self {
         Self(FunctionOn::Cpu(entry, program))
+    }
+
+    /// The most dynamic shared memory that a launch may have. If that covers the `wanted` bytes, launches
+    /// may have them from now on.
+    pub fn make_shared_room(&self, device: &Device, wanted: usize) -> Result<u32, Error> {
+        let (FunctionOn::Cuda(function), Device::Cuda(context)) = (&self.0, device) else {
+            return Ok(CPU_SHARED_BYTES);
+        };
+        context.bind();
+        let own: u32 = function.shared_bytes()?;
+        let room: u32 = context.info.shared_bytes.saturating_sub(own);
+        if wanted > USUAL_SHARED_BYTES.saturating_sub(own) as usize {
+            function.allow_shared_bytes(room)?;
+        }
+        Ok(room)
     }
 }
 

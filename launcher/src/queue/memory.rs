@@ -1,7 +1,7 @@
 //! The memory of a host program's buffers.
 
 use std::alloc::{self, Layout};
-use std::ptr;
+use std::ptr::{self, NonNull};
 
 use super::Refusal;
 use crate::cuda::sys::CUresult;
@@ -10,6 +10,9 @@ use crate::{Device, Error, cuda};
 
 /// What CUDA aligns every allocation to.
 pub const ALIGN: usize = 256;
+
+/// What the cpu device's new memory holds. It is not zero, so that a test notices code that counts on that.
+const UNFILLED: u8 = 0xa5;
 
 /// Hands out a device's memory.
 pub struct Allocator(Option<cuda::Pool>);
@@ -22,7 +25,7 @@ impl Allocator {
         }))
     }
 
-    /// The address of `bytes` that are not initialised.
+    /// The address of `bytes` that hold arbitrary numbers.
     pub fn allocate(&self, bytes: usize) -> Result<u64, Refusal> {
         let layout = Layout::from_size_align(bytes.max(1), ALIGN).map_err(|_| Refusal::Full)?;
         match &self.0 {
@@ -30,11 +33,14 @@ impl Allocator {
                 CUresult::CUDA_ERROR_INVALID_VALUE => Refusal::Full,
                 error => Refusal::of(error),
             }),
-            // SAFETY: the size is not zero.
-            None => match unsafe { alloc::alloc(layout) }.expose_provenance() {
-                0 => Err(Refusal::Full),
-                address => Ok(address as u64),
-            },
+            None => {
+                // SAFETY: the size is not zero.
+                let start: NonNull<u8> =
+                    NonNull::new(unsafe { alloc::alloc(layout) }).ok_or(Refusal::Full)?;
+                // SAFETY: the memory is this long.
+                unsafe { start.write_bytes(UNFILLED, layout.size()) };
+                Ok(start.expose_provenance().get() as u64)
+            }
         }
     }
 

@@ -2,8 +2,10 @@
 //!
 //! Nothing here waits for a kernel or tracks what is in use. The `gpustd` crate does both.
 
+mod array;
 mod copier;
 mod function;
+mod graph;
 mod memory;
 
 use std::ffi::c_void;
@@ -11,12 +13,15 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, slice};
 
+pub use array::Array;
 pub use copier::Copier;
 use function::FunctionOn;
-pub use function::{Foreign, Function};
+pub use function::{CPU_SHARED_BYTES, Foreign, Function};
+pub use graph::Graph;
 pub use memory::{ALIGN, Allocator, Pinned};
 
 use crate::cuda::sys::{self, CUresult};
+pub use crate::cuda::{ArrayShape, Sampling};
 use crate::{Device, Error, Failure, cpu, cuda};
 
 /// Why a device did not take some work.
@@ -35,12 +40,19 @@ impl Refusal {
             CUresult::CUDA_ERROR_INVALID_VALUE
             | CUresult::CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES
             | CUresult::CUDA_ERROR_INVALID_HANDLE => Self::Invalid(cuda::describe(result)),
+            _ if result.is_about_capture() => Self::captured(),
             _ => Self::Lost(cuda::failure(result)),
         }
     }
 
     fn check(result: CUresult) -> Result<(), Self> {
         result.result().map_err(|_| Self::of(result))
+    }
+
+    fn captured() -> Self {
+        let reason: &str =
+            "another library is capturing a stream; record gpustd's work with `Graph::record`";
+        Self::Invalid(reason.to_owned())
     }
 
     fn other_device() -> Self {
@@ -97,6 +109,15 @@ impl Queue {
         Some(Self(QueueOn::Cuda(unsafe {
             cuda::Stream::borrowed(context, raw.cast(), owner)
         })))
+    }
+
+    /// Refuses a queue that another library is capturing. Work would not run now, and later nothing would
+    /// keep its memory alive.
+    pub fn check_is_running(&self) -> Result<(), Refusal> {
+        match &self.0 {
+            QueueOn::Cuda(stream) if stream.is_captured() => Err(Refusal::captured()),
+            _ => Ok(()),
+        }
     }
 
     /// # Safety
@@ -159,6 +180,7 @@ impl Queue {
 
     /// The point after all the work so far.
     pub fn mark(&self, timed: bool) -> Result<Marker, Refusal> {
+        self.check_is_running()?;
         Ok(Marker(match &self.0 {
             QueueOn::Cuda(stream) => {
                 MarkerOn::Cuda(cuda::Event::record(stream, timed).map_err(Refusal::of)?)
