@@ -8,11 +8,11 @@
 //! | `host` | buffers, streams and launches, in a program that runs on the host |
 //! | `gpu` | launching a kernel by name, in one call |
 //!
-//! Built for the GPU, it depends on the device runtime alone, and on serde and bincode for the
-//! `hostcall` feature. Built for the host with the `gpu` feature, it depends on the launcher. This is
+//! Built for the GPU, it depends on the device runtime alone, and on serde, bincode and bytemuck
+//! for the features that use them. Built for the host with the `gpu` feature, it depends on the launcher. This is
 //! the only public crate.
 #![cfg_attr(not(feature = "std"), no_std)]
-#![cfg_attr(target_os = "cuda", feature(abi_gpu_kernel))]
+#![cfg_attr(target_os = "cuda", feature(abi_gpu_kernel, asm_experimental_arch))]
 
 #[cfg(all(target_os = "cuda", feature = "std"))]
 extern crate gpustd_libc;
@@ -34,13 +34,19 @@ mod hostcall;
 mod kernel;
 #[cfg(feature = "std")]
 pub mod par;
+#[cfg(feature = "bytemuck")]
+mod plain;
 #[cfg(feature = "std")]
 pub mod task;
 #[cfg(feature = "std")]
 mod testing;
 
 pub use copy::DeviceCopy;
+pub use device::any_bits::AnyBits;
 pub use dim::Dim3;
+/// Implements [`AnyBits`] for a struct that is not packed, and whose fields all do.
+#[cfg(feature = "macros")]
+pub use gpustd_macros::AnyBits;
 /// Implements [`DeviceCopy`] for a `#[repr(C)]` struct, union or enum whose fields all do.
 #[cfg(feature = "macros")]
 pub use gpustd_macros::DeviceCopy;
@@ -53,9 +59,12 @@ pub use gpustd_macros::gpu_test;
 ///
 /// The function's name becomes a type with `launch(shape, arguments..)` and `PTX_STR`. A parameter of
 /// type [`device::Lane`] is filled in on the device; `host::Argument` lists the others.
+/// A generic kernel lists what to build, as in `#[kernel(instances(<f32, 4>, <u8, 16>))]`.
 /// `docs/kernels.md` has the rules.
 #[cfg(feature = "macros")]
 pub use gpustd_macros::kernel;
+#[cfg(feature = "bytemuck")]
+pub use plain::Plain;
 
 /// What the macros expand to. It may change in any release.
 #[doc(hidden)]

@@ -23,16 +23,20 @@ const FIXED_LAYOUTS: [&str; 14] = [
     "isize",
 ];
 
-pub fn expand(mut input: DeriveInput) -> syn::Result<TokenStream> {
-    let name = &input.ident;
-    let layout: Vec<String> = input
+/// The words of a type's `repr` attributes.
+pub fn layout(input: &DeriveInput) -> Vec<String> {
+    input
         .attrs
         .iter()
         .filter(|attribute| attribute.path().is_ident("repr"))
         .filter_map(|attribute| attribute.meta.require_list().ok())
         .flat_map(|list| list.tokens.clone())
         .map(|token| token.to_string())
-        .collect();
+        .collect()
+}
+
+pub fn expand(mut input: DeriveInput) -> syn::Result<TokenStream> {
+    let (name, layout): (&syn::Ident, Vec<String>) = (&input.ident, layout(&input));
     if !layout
         .iter()
         .any(|word| FIXED_LAYOUTS.contains(&word.as_str()))

@@ -14,6 +14,7 @@
 //!
 //! It depends on syn, serde_json and toml, and runs the installed toolchain. It is not a public interface.
 
+mod any_bits;
 mod compilation;
 mod device_copy;
 mod embed;
@@ -36,8 +37,7 @@ fn finish(result: syn::Result<proc_macro2::TokenStream>) -> TokenStream {
 
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
-    parse_macro_input!(options as Nothing);
-    finish(kernel::expand(parse_macro_input!(item)))
+    finish(kernel::expand(options.into(), parse_macro_input!(item)))
 }
 
 #[proc_macro_attribute]
@@ -49,6 +49,11 @@ pub fn gpu_test(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(DeviceCopy)]
 pub fn derive_device_copy(item: TokenStream) -> TokenStream {
     finish(device_copy::expand(parse_macro_input!(item)))
+}
+
+#[proc_macro_derive(AnyBits)]
+pub fn derive_any_bits(item: TokenStream) -> TokenStream {
+    finish(any_bits::expand(parse_macro_input!(item)))
 }
 
 #[proc_macro]

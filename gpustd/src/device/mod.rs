@@ -1,19 +1,22 @@
-//! What the lanes of a kernel use: indices, barriers, shuffles, shared memory and views of outputs.
+//! What the lanes of a kernel use: indices, barriers, shuffles, shared memory, textures and views of outputs.
 //!
 //! It needs only `core`, so it also serves `#![no_std]` kernel crates. For inline PTX, use
 //! `core::arch::asm!` under `#[cfg(target_os = "cuda")]`.
 
+pub(crate) mod any_bits;
 mod atomic;
 pub mod fast;
 mod lane;
 mod primitive;
 mod shared;
+pub(crate) mod texture;
 pub(crate) mod view;
 mod word;
 
 pub use atomic::{AtomicF32, AtomicF64};
 pub use lane::{Lane, WARP_SIZE};
 pub use shared::Shared;
+pub use texture::{Surface, Texel, Texture};
 pub use view::{Chunks, Disjoint, PerBlock, Tiles};
 pub use word::Word;
 

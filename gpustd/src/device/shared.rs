@@ -2,12 +2,13 @@
 
 use core::mem::MaybeUninit;
 
-use super::{Lane, Word, primitive};
+use super::any_bits::AnyBits;
+use super::{Lane, primitive};
 
 /// An array in the block's shared memory, from [`shared!`](super::shared) or [`Lane::dynamic_shared`].
 ///
 /// It hands out values, never references, and cannot go to another thread, so nothing leads to it
-/// from outside its block. An element holds an arbitrary number until it is set. Put
+/// from outside its block. An element holds an arbitrary value until it is set. Put
 /// [`Lane::sync_block`] between one lane's `set` and another's `get`; without it the value read is
 /// arbitrary too.
 #[derive(Clone, Copy, Debug)]
@@ -16,7 +17,7 @@ pub struct Shared<T> {
     len: usize,
 }
 
-impl<T: Word> Shared<T> {
+impl<T: AnyBits> Shared<T> {
     /// The number of elements.
     #[inline(always)]
     pub fn len(self) -> usize {
@@ -69,31 +70,17 @@ impl<T: Word> Shared<T> {
     #[track_caller]
     pub fn get(self, index: usize) -> T {
         let element = self.element(index);
-        // SAFETY: the element is in bounds and aligned. These loads may race, and any bits are a `T`.
-        T::from_bits(unsafe {
-            match size_of::<T>() {
-                1 => primitive::load8(element.cast()).into(),
-                2 => primitive::load16(element.cast()).into(),
-                4 => primitive::load32(element.cast()).into(),
-                _ => primitive::load64(element.cast()),
-            }
-        })
+        // SAFETY: the element is in bounds, and only a lane has shared memory.
+        unsafe { T::__load(element) }
     }
 
     /// Writes an element. Panics if the index is out of bounds.
     #[inline(always)]
     #[track_caller]
     pub fn set(self, index: usize, value: T) {
-        let (element, bits) = (self.element(index), value.into_bits());
-        // SAFETY: the element is in bounds and aligned, and these stores may race.
-        unsafe {
-            match size_of::<T>() {
-                1 => primitive::store8(element.cast(), bits as u8),
-                2 => primitive::store16(element.cast(), bits as u16),
-                4 => primitive::store32(element.cast(), bits as u32),
-                _ => primitive::store64(element.cast(), bits),
-            }
-        }
+        let element = self.element(index);
+        // SAFETY: as for `get`.
+        unsafe { T::__store(element, value) }
     }
 }
 
@@ -124,9 +111,15 @@ fetch_add! {
 impl Lane {
     /// The shared memory that the launch asked for, as an array of `T`. Every call gives the same bytes.
     #[inline(always)]
-    pub fn dynamic_shared<T: Word>(self) -> Shared<T> {
+    pub fn dynamic_shared<T: AnyBits>(self) -> Shared<T> {
         /// The register that holds its size.
         const BYTES: u32 = 12;
+        const {
+            assert!(
+                size_of::<T>() > 0 && align_of::<T>() <= 16,
+                "an element of dynamic shared memory has a size, and is aligned to 16 bytes at most"
+            )
+        };
         Shared {
             // SAFETY: `self` proves that this is a lane.
             start: unsafe { primitive::dynamic_shared() }.cast(),
@@ -139,7 +132,7 @@ impl Lane {
 #[repr(C, align(16))]
 pub struct Storage<T, const N: usize>(MaybeUninit<[T; N]>);
 
-impl<T: Word, const N: usize> Storage<T, N> {
+impl<T: AnyBits, const N: usize> Storage<T, N> {
     pub const UNINIT: Self = Self(MaybeUninit::uninit());
 
     /// # Safety

@@ -1,5 +1,7 @@
 //! The numbers that lanes exchange.
 
+use super::any_bits::AnyBits;
+
 pub(super) mod sealed {
     pub trait Bits {
         const NAME: &str;
@@ -13,7 +15,7 @@ pub(super) mod sealed {
 
 /// An integer or float of at most 64 bits. Any bits are a valid one, so lanes may pass it through
 /// shuffles and shared memory safely.
-pub trait Word: Copy + sealed::Bits + 'static {}
+pub trait Word: AnyBits + sealed::Bits {}
 
 /// `flips` gives the bits that turn a number into its rank, from a word full of its sign, and the sign's bit.
 macro_rules! words {

@@ -4,7 +4,7 @@ use super::call::Call;
 use super::embedded::{ALGORITHMS, embedded};
 use super::kernel::Kernel;
 use super::module::Module;
-use super::{Arguments, Buffer, Device, Error, Launch, Result, Shape};
+use super::{Arguments, Buffer, Device, Error, Launch, Result, Shape, Slice};
 use crate::DeviceCopy;
 use crate::blocks::{Operation, TILE, chain, radix};
 use crate::device::Word;
@@ -69,7 +69,7 @@ fn kernel_for<T: Word>(action: &str) -> String {
 }
 
 /// These need the feature `algorithms`. Each waits for its result.
-impl<T: Word + DeviceCopy> Buffer<T> {
+impl<T: Word> Slice<T> {
     /// Sorts the numbers, and floats as `total_cmp` does. It needs memory for a second copy.
     pub fn sort(&mut self) -> Result<()> {
         let (device, len): (Device, usize) = (self.device(), self.len());
@@ -77,7 +77,7 @@ impl<T: Word + DeviceCopy> Buffer<T> {
             return Ok(());
         }
         let blocks: usize = radix::stretches(len, device.info().multiprocessors as usize);
-        let mut spare: Self = Self::allocate(device, len)?;
+        let mut spare: Buffer<T> = Buffer::allocate(device, len)?;
         let mut counts: Buffer<u32> = Buffer::allocate(device, blocks * radix::DIGITS)?;
         let mut varying: Buffer<u64> = Buffer::filled(device, 0, 1)?;
         let (mut from, mut to): (&mut Self, &mut Self) = (self, &mut spare);
@@ -89,10 +89,9 @@ impl<T: Word + DeviceCopy> Buffer<T> {
                 let arguments = (&*from, &mut *to, len, shift, &mut counts, &mut varying);
                 let step: Step = Step::new(device, kernel_for::<T>(action), blocks, radix::LANES);
                 // SAFETY: the buffers have those sizes, and no step follows one that did not start.
-                match unsafe { step.start(arguments) } {
-                    Launch(Err(ref error)) => return Err(error.clone()),
-                    launch => launches.push(launch),
-                }
+                let launch: Launch = unsafe { step.start(arguments) };
+                launch.check_has_started()?;
+                launches.push(launch);
             }
             (from, to) = (to, from);
         }
@@ -116,17 +115,17 @@ impl<T: Word + DeviceCopy> Buffer<T> {
             return Ok(self.to_vec()?.pop());
         }
         let (step, blocks) = Step::reducing(self.device(), kernel_for::<T>("reduce"), self.len());
-        let mut totals: Self = Self::allocate(self.device(), blocks)?;
+        let mut totals: Buffer<T> = Buffer::allocate(self.device(), blocks)?;
         // SAFETY: each block writes one of the totals.
         unsafe { step.start((self, self.len(), operation as u32, &mut totals)) }.wait()?;
         totals.reduce(operation)
     }
 }
 
-impl<T: DeviceCopy> Buffer<T> {
+impl<T: DeviceCopy> Slice<T> {
     /// The elements whose mark is true, in their order. The lengths must be equal. It needs the feature
     /// `algorithms`, and waits for its result.
-    pub fn filter(&self, marks: &Buffer<bool>) -> Result<Self> {
+    pub fn filter(&self, marks: &Slice<bool>) -> Result<Buffer<T>> {
         let (device, len): (Device, usize) = (self.device(), self.len());
         if marks.len() != len {
             return Err(Error::InvalidArguments(format!(
@@ -138,7 +137,7 @@ impl<T: DeviceCopy> Buffer<T> {
         let mut counts: Buffer<usize> = Buffer::allocate(device, blocks)?;
         // SAFETY: each block writes one of the counts.
         unsafe { step.start((marks, len, &mut counts)) }.wait()?;
-        let mut kept: Self = Self::allocate(device, counts.to_vec()?.into_iter().sum())?;
+        let mut kept: Buffer<T> = Buffer::allocate(device, counts.to_vec()?.into_iter().sum())?;
         if kept.is_empty() {
             return Ok(kept);
         }

@@ -3,9 +3,13 @@
 use std::any::type_name;
 
 use super::call::{Call, Lowered};
-use super::{Buffer, DeviceBox, Error, GpuArray, Shape};
+use super::{Array, Buffer, DeviceBox, Error, GpuArray, Shape, Slice, View, ViewMut};
 use crate::DeviceCopy;
-use crate::kernel::kind::{Kind, ReadBox, ReadBuffer, SplitBuffer, Value, WriteBox, WriteBuffer};
+use crate::device::Texel;
+use crate::device::texture::Sampler;
+use crate::kernel::kind::{
+    Kind, ReadArray, ReadBox, ReadBuffer, SplitBuffer, Value, WriteArray, WriteBox, WriteBuffer,
+};
 use crate::kernel::parameter::Split;
 
 mod sealed {
@@ -26,6 +30,10 @@ use sealed::Sealed as Lower;
 /// | `Chunks<T>`, `Tiles<T>` | one of those, paired with the length of a run or a row, below 2^32 |
 /// | `&T` | `&DeviceBox<T>` |
 /// | a reference to an atomic | `&mut DeviceBox<T>` |
+/// | `Texture<T, D>` | `(&Array<T, D>, Sampler)` |
+/// | `Surface<T, D>` | `&mut Array<T, D>` |
+///
+/// A [`Slice`] or a view goes wherever a `Buffer` does.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not what the kernel takes here",
     label = "the parameter is of kind `{K}`",
@@ -73,12 +81,6 @@ macro_rules! arguments {
 
 arguments! {
     T: Value = |value, call| call.value(value);
-    &Buffer<T>: ReadBuffer = |buffer, call| call.memory(buffer.access(false), buffer.len());
-    &mut Buffer<T>: WriteBuffer = |buffer, call| call.memory(buffer.access(true), buffer.len());
-    (&mut Buffer<T>, usize): SplitBuffer = |(buffer, step), call| {
-        let step = checked_step(step, call);
-        call.memory(buffer.access(true), Split { len: buffer.len(), step });
-    };
     &DeviceBox<T>: ReadBox = |boxed, call| call.memory(boxed.0.access(false), 1_usize);
     &mut DeviceBox<T>: WriteBox = |boxed, call| call.memory(boxed.0.access(true), 1_usize);
     &GpuArray<T>: ReadBuffer = |array, call| lower_array(array, call, false, |len| len);
@@ -87,6 +89,46 @@ arguments! {
         let step = checked_step(step, call);
         lower_written(array, call, |len| Split { len, step });
     };
+}
+
+macro_rules! slices {
+    (read: $($read:ty),*; written: $($written:ty),*) => {
+        arguments! {
+            $(&$read: ReadBuffer = |slice, call| call.memory(slice.access(false), slice.len());)*
+            $(&mut $written: WriteBuffer = |slice, call| call.memory(slice.access(true), slice.len());)*
+            $((&mut $written, usize): SplitBuffer = |(slice, step), call| {
+                let step = checked_step(step, call);
+                call.memory(slice.access(true), Split { len: slice.len(), step });
+            };)*
+        }
+    };
+}
+
+slices! {
+    read: Buffer<T>, Slice<T>, View<'_, T>, ViewMut<'_, T>;
+    written: Buffer<T>, Slice<T>, ViewMut<'_, T>
+}
+
+macro_rules! arrays {
+    ($($type:ty: $kind:ident = |$this:pat_param| $bind:expr;)*) => {$(
+        #[diagnostic::do_not_recommend]
+        impl<T: Texel, const D: usize> Argument<$kind<[T; D]>> for $type {}
+
+        impl<T: Texel, const D: usize> Lower<$kind<[T; D]>> for $type {
+            fn lower(self, call: &mut Call) {
+                let $this = self;
+                match $bind {
+                    Ok((access, binding)) => call.memory(access, binding),
+                    Err(error) => call.fail(error),
+                }
+            }
+        }
+    )*};
+}
+
+arrays! {
+    (&Array<T, D>, Sampler): ReadArray = |(array, sampler)| array.bind(Some(sampler));
+    &mut Array<T, D>: WriteArray = |array| array.bind(None);
 }
 
 /// Also refuses a shape whose lanes could not tell their columns apart in 32 bits.

@@ -1,93 +1,54 @@
-//! Memory on the device.
+//! Memory on the device that a host program owns.
 
+use std::any::Any;
 use std::marker::PhantomData;
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::{fmt, slice};
 
-use gpustd_launcher::queue::{ALIGN, Refusal};
-
-use super::uses::{Access, Uses};
-use super::{Device, Error, Result};
-use crate::DeviceCopy;
-
-/// Freed when its buffer, and all the work that uses it, are gone.
-pub(super) struct Allocation {
-    pub device: Device,
-    pub address: u64,
-    pub bytes: usize,
-}
-
-impl Drop for Allocation {
-    fn drop(&mut self) {
-        // SAFETY: work keeps the allocation until it ends.
-        unsafe { self.device.0.allocator.free(self.address, self.bytes) };
-    }
-}
+use super::allocation::{Allocation, bytes_of};
+use super::slice::{Slice, Span};
+use super::uses::{Claim, Owner, Uses};
+use super::{Device, Result};
+use crate::{AnyBits, DeviceCopy};
 
 /// An array on the device. A kernel reads it from `&buffer`, and writes it from `&mut buffer`.
+///
+/// It dereferences to a [`Slice`], which also has its views.
 pub struct Buffer<T> {
-    pub(super) allocation: Arc<Allocation>,
-    pub(super) uses: Arc<Uses>,
-    len: usize,
+    pub(super) span: Span,
+    _owner: Owner,
+    /// Gives the memory back to a pool.
+    pub(super) lease: Option<Box<dyn Any + Send + Sync>>,
     elements: PhantomData<T>,
 }
 
-pub(super) fn check_lengths(from: usize, to: usize) -> Result<()> {
-    if from == to {
-        return Ok(());
+impl<T: AnyBits> Buffer<T> {
+    /// `len` arbitrary values, for a kernel or a copy to overwrite. It spares the time of a fill.
+    pub fn unfilled(device: Device, len: usize) -> Result<Self> {
+        Self::allocate(device, len)
     }
-    Err(Error::InvalidArguments(format!(
-        "cannot copy {from} elements to a place for {to}; the lengths must be equal"
-    )))
-}
-
-pub(super) fn bytes_of<T>(len: usize) -> Result<usize> {
-    const {
-        assert!(
-            align_of::<T>() <= ALIGN,
-            "an element may be aligned to 256 bytes at most"
-        )
-    };
-    let bytes = len as u128 * size_of::<T>() as u128;
-    isize::try_from(bytes)
-        .map(|bytes| bytes as usize)
-        .map_err(|_| Error::OutOfMemory { bytes })
-}
-
-fn address_of<T>(pointer: *const T) -> u64 {
-    pointer.expose_provenance() as u64
 }
 
 impl<T: DeviceCopy> Buffer<T> {
     /// The caller initialises the elements.
     pub(super) fn allocate(device: Device, len: usize) -> Result<Self> {
-        device.check()?;
-        let bytes = bytes_of::<T>(len)?;
-        let address = device
-            .0
-            .allocator
-            .allocate(bytes)
-            .map_err(|refusal| match refusal {
-                Refusal::Full => Error::OutOfMemory {
-                    bytes: bytes as u128,
-                },
-                other => device.refused(other),
-            })?;
-        Ok(Self::over(
-            Allocation {
-                device,
-                address,
-                bytes,
-            },
-            len,
-        ))
+        let allocation: Allocation = Allocation::new(device, bytes_of::<T>(len)?)?;
+        Ok(Self::over(Arc::new(allocation), Arc::default(), len))
     }
 
-    pub(super) fn over(allocation: Allocation, len: usize) -> Self {
+    pub(super) fn over(allocation: Arc<Allocation>, uses: Arc<Uses>, len: usize) -> Self {
         Self {
-            allocation: Arc::new(allocation),
-            uses: Arc::default(),
-            len,
+            _owner: Owner(Arc::clone(&uses)),
+            span: Span {
+                device: allocation.device,
+                address: allocation.address,
+                memory: allocation,
+                uses,
+                len,
+                addresses: Claim::ALL,
+            },
+            lease: None,
             elements: PhantomData,
         }
     }
@@ -104,104 +65,80 @@ impl<T: DeviceCopy> Buffer<T> {
         buffer.fill(value).map(|()| buffer)
     }
 
-    /// Sets every element, once the work that uses the buffer has ended.
+    /// See [`Slice::fill`].
     pub fn fill(&mut self, value: T) -> Result<()> {
-        const SEED_BYTES: usize = 64 << 10;
-        self.uses.wait(true);
-        let Allocation {
-            device,
-            address,
-            bytes,
-        } = *self.allocation;
-        let seed = vec![value; self.len.min(SEED_BYTES.div_ceil(size_of::<T>().max(1)))];
-        // SAFETY: each copy doubles the filled start of the buffer, and stays inside it. Nothing else
-        // uses the buffer, and the seed outlives the wait.
-        device.run_now(|queue| unsafe {
-            let mut done = size_of_val(&seed[..]);
-            queue.copy(address, address_of(seed.as_ptr()), done)?;
-            while done < bytes {
-                let step = done.min(bytes - done);
-                queue.copy(address + done as u64, address, step)?;
-                done += step;
-            }
-            Ok(())
-        })
+        Slice::fill(self, value)
     }
 
-    /// Overwrites the buffer, once the work that uses it has ended. The lengths must be equal.
+    /// See [`Slice::copy_from`].
     pub fn copy_from(&mut self, values: &[T]) -> Result<()> {
-        check_lengths(values.len(), self.len)?;
-        self.uses.wait(true);
-        // SAFETY: the sizes are equal, and both sides are borrowed until the copy has ended.
-        self.device().run_now(|queue| unsafe {
-            queue.copy(
-                self.address(),
-                address_of(values.as_ptr()),
-                size_of_val(values),
-            )
-        })
+        Slice::copy_from(self, values)
     }
 
-    /// Reads the buffer, once the work that writes it has ended. The lengths must be equal.
+    /// See [`Slice::copy_to`].
     pub fn copy_to(&self, values: &mut [T]) -> Result<()> {
-        check_lengths(self.len, values.len())?;
-        // SAFETY: the slice is as long as the buffer.
-        unsafe { self.read_into(values.as_mut_ptr()) }
+        Slice::copy_to(self, values)
     }
 
-    /// Reads the buffer, once the work that writes it has ended.
+    /// See [`Slice::to_vec`].
     pub fn to_vec(&self) -> Result<Vec<T>> {
-        let mut values: Vec<T> = Vec::with_capacity(self.len);
-        // SAFETY: there is room, and a copy that succeeds initialises every element.
-        unsafe {
-            self.read_into(values.as_mut_ptr())?;
-            values.set_len(self.len);
-        }
-        Ok(values)
-    }
-
-    /// # Safety
-    ///
-    /// `target` has room for the elements.
-    unsafe fn read_into(&self, target: *mut T) -> Result<()> {
-        self.uses.wait(false);
-        // SAFETY: the caller's promise, and nothing writes the buffer while it is borrowed.
-        self.device().run_now(|queue| unsafe {
-            queue.copy(address_of(target), self.address(), self.allocation.bytes)
-        })
+        Slice::to_vec(self)
     }
 }
 
 impl<T> Buffer<T> {
     /// The number of elements.
     pub fn len(&self) -> usize {
-        self.len
+        self.span.len
     }
 
     /// Whether there are no elements.
     pub fn is_empty(&self) -> bool {
-        self.len == 0
+        self.span.len == 0
     }
 
     /// The device that holds it.
     pub fn device(&self) -> Device {
-        self.allocation.device
+        self.span.device
     }
 
-    /// Its address on the device, for other libraries. Their work is not ordered with ours.
+    /// See [`Slice::address`].
     pub fn address(&self) -> u64 {
-        self.allocation.address
+        self.span.address
     }
+}
 
-    pub(super) fn access(&self, writes: bool) -> Access {
-        Access {
-            device: self.device(),
-            // A slice is never null, though an empty buffer from cudarc may be.
-            address: self.address().max(align_of::<T>() as u64),
-            memory: Arc::clone(&self.allocation) as _,
-            uses: Arc::clone(&self.uses),
-            writes,
-        }
+impl<T: DeviceCopy> Slice<T> {
+    /// A copy on any device, made once the work that writes these elements has ended.
+    pub fn to_buffer(&self, device: Device) -> Result<Buffer<T>> {
+        let buffer: Buffer<T> = Buffer::allocate(device, self.len())?;
+        self.wait(false);
+        self.device().check()?;
+        // Only a GPU reaches the memory of other devices.
+        let copier: Device = if device.is_gpu() {
+            device
+        } else {
+            self.device()
+        };
+        // SAFETY: the sizes are equal, and both sides are borrowed until the copy has ended.
+        copier.run_now(|queue| unsafe {
+            queue.copy(buffer.address(), self.address(), self.bytes())
+        })?;
+        Ok(buffer)
+    }
+}
+
+impl<T> Deref for Buffer<T> {
+    type Target = Slice<T>;
+
+    fn deref(&self) -> &Slice<T> {
+        self.span.as_slice()
+    }
+}
+
+impl<T> DerefMut for Buffer<T> {
+    fn deref_mut(&mut self) -> &mut Slice<T> {
+        self.span.as_mut_slice()
     }
 }
 
@@ -209,7 +146,7 @@ impl<T> fmt::Debug for Buffer<T> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Buffer")
-            .field("len", &self.len)
+            .field("len", &self.len())
             .field("device", &self.device())
             .finish()
     }

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DeviceRepr, DriverError};
+use cudarc::driver::{
+    CudaContext, CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceRepr, DriverError,
+};
 use gpustd_launcher::queue::Queue;
 
-use super::buffer::Allocation;
+use super::allocation::Allocation;
+use super::submit::submit;
 use super::timeline::Timeline;
-use super::{Buffer, Device, Error, Result, Stream};
+use super::uses::Claim;
+use super::{Buffer, Device, Error, Result, Slice, Stream, ViewMut};
 use crate::DeviceCopy;
 
 fn failed(error: DriverError) -> Error {
@@ -43,6 +47,7 @@ fn adopt(device: Device, stream: Arc<CudaStream>) -> Result<Stream> {
     Ok(Stream {
         timeline: Timeline::new(device, queue.ok_or_else(needs_gpu)?),
         clones: Arc::default(),
+        recording: None,
         cudarc: Some(stream),
     })
 }
@@ -55,6 +60,7 @@ impl Stream {
 
     /// The same stream, for cudarc and libraries such as cuBLAS.
     pub fn to_cudarc(&self) -> Result<Arc<CudaStream>> {
+        self.check_is_running("hand the stream to cudarc")?;
         self.cudarc.clone().ok_or_else(needs_gpu)
     }
 }
@@ -75,7 +81,7 @@ impl<T: DeviceCopy + DeviceRepr> Buffer<T> {
             address: slice.leak(),
         };
         stream.synchronize().map_err(failed)?;
-        Ok(Self::over(allocation, len))
+        Ok(Self::over(Arc::new(allocation), Arc::default(), len))
     }
 
     /// Hands the memory over without a copy, once the work that uses it has ended.
@@ -86,14 +92,81 @@ impl<T: DeviceCopy + DeviceRepr> Buffer<T> {
                 self.device()
             )));
         }
-        self.uses.wait(true);
+        self.wait(true);
         self.device().check()?;
         let (address, len) = (self.address(), self.len());
-        let allocation = Arc::into_inner(self.allocation);
-        std::mem::forget(
-            allocation.ok_or_else(|| Error::Device("the buffer is still in use".to_owned()))?,
-        );
+        let memory = Arc::clone(&self.span.memory).downcast::<Allocation>();
+        self.span.uses.retain();
+        drop(self);
+        let in_use = || Error::Device("the buffer is still in use, as by a graph".to_owned());
+        std::mem::forget(memory.ok().and_then(Arc::into_inner).ok_or_else(in_use)?);
         // SAFETY: the elements are initialised, nothing else owns them, and both crates free alike.
         Ok(unsafe { stream.upgrade_device_ptr(address, len) })
+    }
+}
+
+impl<T: DeviceCopy + DeviceRepr> Slice<T> {
+    /// Lends cudarc's slice to `work` to be read, with no copy and no wait. What `work` queues follows cudarc's
+    /// earlier work on the slice, and cudarc's later work follows that.
+    pub fn with_cudarc<R>(
+        slice: &CudaSlice<T>,
+        work: impl FnOnce(&Self) -> Result<R>,
+    ) -> Result<R> {
+        let (address, _noted_when_dropped) = slice.device_ptr(slice.stream());
+        // SAFETY: the slice is borrowed until the loan is over, and is only read.
+        work(&unsafe { Loan::new(slice.stream(), address, slice.len()) }?.view)
+    }
+
+    /// The same, to be written.
+    pub fn with_cudarc_mut<R>(
+        slice: &mut CudaSlice<T>,
+        work: impl FnOnce(&mut Self) -> Result<R>,
+    ) -> Result<R> {
+        let (stream, len): (Arc<CudaStream>, usize) = (Arc::clone(slice.stream()), slice.len());
+        let (address, _noted_when_dropped) = slice.device_ptr_mut(&stream);
+        // SAFETY: the slice is borrowed mutably until the loan is over.
+        work(&mut unsafe { Loan::new(&stream, address, len) }?.view)
+    }
+}
+
+/// A view of cudarc's memory, whose work is ordered after and before that of the memory's stream.
+struct Loan<'a, T> {
+    view: ViewMut<'a, T>,
+    stream: Stream,
+}
+
+impl<T: DeviceCopy> Loan<'_, T> {
+    /// # Safety
+    ///
+    /// The elements are valid. Work that is in the way of the view's comes before this on the stream, or after
+    /// the loan is dropped.
+    unsafe fn new(stream: &Arc<CudaStream>, address: u64, len: usize) -> Result<Self> {
+        let stream: Stream = Stream::from_cudarc(Arc::clone(stream))?;
+        let device: Device = stream.device();
+        // SAFETY: the caller's promise.
+        let view: ViewMut<'_, T> = unsafe { ViewMut::from_raw_parts(device, address, len) }?;
+        // An empty operation stands for all that cudarc has queued.
+        submit(
+            &stream.timeline,
+            vec![view.access(true)],
+            None,
+            |_| Ok(()),
+            |refusal| device.refused(refusal),
+        )?;
+        Ok(Self { view, stream })
+    }
+}
+
+impl<T> Drop for Loan<'_, T> {
+    fn drop(&mut self) {
+        if self
+            .view
+            .span()
+            .uses
+            .order(&self.stream.timeline, &Claim::whole(true))
+            .is_err()
+        {
+            self.view.wait(true);
+        }
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::{Mutex, OnceLock};
 use std::{env, fmt, ptr};
 
-use gpustd_launcher::queue::{Allocator, Queue, Refusal};
+use gpustd_launcher::queue::{Allocator, CPU_SHARED_BYTES, Queue, Refusal};
 use gpustd_launcher::{self as launcher, DeviceChoice};
 
 use super::backoff::Backoff;
@@ -46,6 +46,8 @@ pub struct DeviceInfo {
     pub memory_bytes: Option<u64>,
     /// A GPU's multiprocessors, or the host's cores.
     pub multiprocessors: u32,
+    /// The most shared memory that a block may have. The cpu device has an H100's.
+    pub shared_bytes: usize,
 }
 
 impl DeviceInfo {
@@ -56,6 +58,7 @@ impl DeviceInfo {
             capability: Some(gpu.capability),
             memory_bytes: Some(gpu.memory_bytes),
             multiprocessors: gpu.multiprocessors,
+            shared_bytes: gpu.shared_bytes as usize,
         }
     }
 
@@ -67,6 +70,7 @@ impl DeviceInfo {
             memory_bytes: None,
             multiprocessors: std::thread::available_parallelism()
                 .map_or(1, |cores| cores.get() as u32),
+            shared_bytes: CPU_SHARED_BYTES as usize,
         }
     }
 }

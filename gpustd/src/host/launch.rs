@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering::Release;
 use std::task::{Context, Poll};
 
 use super::timeline::{Outcome, Ticket};
-use super::{Result, lock};
+use super::{Error, Result, lock, recording};
 
 /// Work that has been queued. [`wait`](Self::wait) for it, or `.await` it under any executor, whose
 /// threads it never blocks.
@@ -15,12 +15,19 @@ use super::{Result, lock};
 /// The work goes on if this is dropped, and [`Stream::synchronize`](super::Stream::synchronize) then
 /// reports a failure while it ran. Only this reports work that could not start.
 #[must_use = "a launch reports its errors through `wait` or `.await`"]
-pub struct Launch(pub(super) Result<(Ticket, Arc<Outcome>)>);
+pub struct Launch(State);
+
+enum State {
+    Queued(Ticket, Arc<Outcome>),
+    /// It is part of a graph.
+    Recorded,
+    Failed(Error),
+}
 
 impl Launch {
     /// Blocks until the work has ended, and what it printed has been written.
     pub fn wait(self) -> Result<()> {
-        if let Ok((ticket, _)) = &self.0 {
+        if let State::Queued(ticket, _) = &self.0 {
             ticket.wait();
         }
         self.result().expect("it has ended")
@@ -28,21 +35,39 @@ impl Launch {
 
     /// Lets the work go on unattended. The error is that of work that could not start.
     pub fn detach(self) -> Result<()> {
-        self.0.as_ref().map(drop).map_err(Clone::clone)
+        self.check_has_started()
     }
 
-    pub(crate) fn failed(error: super::Error) -> Self {
-        Self(Err(error))
+    pub(super) fn check_has_started(&self) -> Result<()> {
+        match &self.0 {
+            State::Failed(error) => Err(error.clone()),
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn queued(result: Result<(Ticket, Arc<Outcome>)>) -> Self {
+        result.map_or_else(Self::failed, |(ticket, outcome)| {
+            Self(State::Queued(ticket, outcome))
+        })
+    }
+
+    pub(super) fn recorded(result: Result<()>) -> Self {
+        result.map_or_else(Self::failed, |()| Self(State::Recorded))
+    }
+
+    pub(crate) fn failed(error: Error) -> Self {
+        Self(State::Failed(error))
     }
 
     fn result(&self) -> Option<Result<()>> {
         match &self.0 {
-            Ok((_, outcome)) => outcome
+            State::Queued(_, outcome) => outcome
                 .result
                 .get()
                 .cloned()
                 .inspect(|_| outcome.seen.store(true, Release)),
-            Err(error) => Some(Err(error.clone())),
+            State::Recorded => Some(Err(recording::cannot("wait for a launch"))),
+            State::Failed(error) => Some(Err(error.clone())),
         }
     }
 }
@@ -51,7 +76,7 @@ impl Future for Launch {
     type Output = Result<()>;
 
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Result<()>> {
-        if let Ok((ticket, outcome)) = &self.0
+        if let State::Queued(ticket, outcome) = &self.0
             && outcome.result.get().is_none()
         {
             *lock(&outcome.waker) = Some(context.waker().clone());
@@ -63,7 +88,7 @@ impl Future for Launch {
 
 impl Drop for Launch {
     fn drop(&mut self) {
-        if let Ok((ticket, outcome)) = &self.0
+        if let State::Queued(ticket, outcome) = &self.0
             && outcome.result.get().is_none()
         {
             // Without a watcher, the next wait on the stream releases what the work holds.

@@ -5,10 +5,11 @@
 //! [`Launch`] borrows nothing, and may be dropped or forgotten at any time.
 
 // The modules behind a launch form layers, each of which imports only earlier ones: timeline, uses,
-// submit, quiet, module, call, argument, kernel.
+// submit, recording, quiet, module, call, argument, kernel, graph.
 
 #[cfg(feature = "algorithms")]
 mod algorithms;
+mod allocation;
 mod argument;
 mod array;
 mod backoff;
@@ -20,19 +21,25 @@ mod cudarc;
 mod device;
 pub(crate) mod embedded;
 mod error;
+mod graph;
 pub(crate) mod kernel;
 mod launch;
 pub(crate) mod module;
 mod pinned;
+mod pool;
 mod quiet;
+mod recording;
 mod shape;
+mod slice;
 mod standby;
 mod status;
 mod stream;
 mod submit;
+mod texels;
 mod timeline;
 mod tune;
 mod uses;
+mod view;
 
 pub use argument::{Argument, Arguments};
 pub use array::GpuArray;
@@ -40,14 +47,21 @@ pub use buffer::{Buffer, DeviceBox};
 pub use cache::TuningCache;
 pub use device::{Device, DeviceInfo};
 pub use error::{Error, Panic, Result};
+pub use graph::{Graph, Lend};
+pub use kernel::typed::Instance;
 pub use launch::Launch;
 pub use pinned::PinnedBuffer;
+pub use pool::Pool;
 pub use shape::Shape;
+pub use slice::Slice;
 pub use stream::{Event, Stream};
+pub use texels::Array;
 pub use tune::{AutoTuner, Tuning};
+pub use view::{View, ViewMut};
 
 #[cfg(feature = "algorithms")]
 pub use crate::blocks::Operation;
+pub use crate::device::texture::{Edge, Filter, Sampler};
 #[cfg(feature = "hostcall")]
 pub use crate::hostcall::serve::register;
 

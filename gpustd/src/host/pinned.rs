@@ -7,7 +7,7 @@ use std::{fmt, ptr, slice};
 use gpustd_launcher::queue::Pinned;
 
 use super::quiet::DropQuietly;
-use super::uses::{Access, Uses};
+use super::uses::{Access, Claim, Owner};
 use super::{Device, Result};
 use crate::DeviceCopy;
 
@@ -21,7 +21,7 @@ use crate::DeviceCopy;
 pub struct PinnedBuffer<T> {
     device: Device,
     memory: Arc<DropQuietly<Pinned>>,
-    uses: Arc<Uses>,
+    uses: Owner,
     len: usize,
     /// The first element that it was made with.
     filler: Option<Box<T>>,
@@ -42,7 +42,7 @@ impl<T: DeviceCopy> PinnedBuffer<T> {
 
     fn from_fn(device: Device, len: usize, element: impl Fn(usize) -> T) -> Result<Self> {
         device.check()?;
-        let memory = Pinned::new(&device.0.raw, super::buffer::bytes_of::<T>(len)?)
+        let memory = Pinned::new(&device.0.raw, super::allocation::bytes_of::<T>(len)?)
             .map_err(super::error::unusable)?;
         let start = memory.start().cast::<T>();
         // SAFETY: the memory is aligned to a page and has room.
@@ -50,7 +50,7 @@ impl<T: DeviceCopy> PinnedBuffer<T> {
         Ok(Self {
             device,
             memory: Arc::new(DropQuietly::new(device, memory)),
-            uses: Arc::default(),
+            uses: Owner::default(),
             len,
             filler: (len > 0).then(|| Box::new(element(0))),
             stand_in: OnceLock::new(),
@@ -66,10 +66,10 @@ impl<T> PinnedBuffer<T> {
 
     /// Waits for the copies that are in the way. Returns the stand-in if they may never end.
     fn wait(&self, writes: bool) -> Option<&[T]> {
-        self.uses.wait(writes);
-        if self.uses.are_abandoned(writes) {
+        self.uses.wait(&Claim::whole(writes));
+        if self.uses.are_abandoned(&Claim::whole(writes)) {
             // A download that is under way may have written half of an element.
-            let is_torn = self.uses.are_abandoned(false);
+            let is_torn = self.uses.are_abandoned(&Claim::whole(false));
             let element = |index: usize| -> *const T {
                 match &self.filler {
                     Some(filler) if is_torn => &**filler,
@@ -90,7 +90,7 @@ impl<T> PinnedBuffer<T> {
             address: self.memory.start().expose_provenance() as u64,
             memory: Arc::clone(&self.memory) as _,
             uses: Arc::clone(&self.uses),
-            writes,
+            claim: Claim::whole(writes),
         }
     }
 }

@@ -11,7 +11,7 @@ use std::ops::Deref;
 use std::sync::{Mutex, PoisonError, RwLock};
 
 use super::timeline::Ticket;
-use super::uses::Uses;
+use super::uses::{Claim, Uses};
 use super::{Device, Result, lock};
 
 #[derive(Default)]
@@ -26,13 +26,13 @@ impl Quiet {
     /// Queues a kernel that uses std.
     pub fn admit<T>(&self, start: impl FnOnce() -> Result<(Ticket, T)>) -> Result<(Ticket, T)> {
         let _open = self.gate.read().unwrap_or_else(PoisonError::into_inner);
-        start().inspect(|(ticket, _)| self.launches.add(ticket, false))
+        start().inspect(|(ticket, _)| self.launches.add(ticket, Claim::whole(false)))
     }
 
     /// Runs `load` once those kernels have ended, and starts none meanwhile.
     pub fn run<T>(&self, load: impl FnOnce() -> T) -> T {
         let _closed = self.gate.write().unwrap_or_else(PoisonError::into_inner);
-        self.launches.wait(true);
+        self.launches.wait(&Claim::whole(true));
         drop(mem::take(&mut *lock(&self.put_off)));
         load()
     }

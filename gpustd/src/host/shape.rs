@@ -3,15 +3,12 @@
 use super::{Error, Result, Stream};
 use crate::Dim3;
 
-/// The dynamic shared memory that every supported GPU gives a block.
-const MAX_SHARED_BYTES: usize = 48 << 10;
-
 /// The grid, block, dynamic shared memory and stream of a launch.
 #[derive(Clone, Debug)]
 pub struct Shape {
     grid: Dim3,
     block: Dim3,
-    shared_bytes: usize,
+    pub(crate) shared_bytes: usize,
     pub(super) stream: Option<Stream>,
 }
 
@@ -32,7 +29,8 @@ impl Shape {
         Self::new(u32::try_from(blocks).unwrap_or(u32::MAX), block)
     }
 
-    /// Gives each block this much dynamic shared memory, up to 48 KiB.
+    /// Gives each block this much dynamic shared memory. With the kernel's own it may come to
+    /// [`DeviceInfo::shared_bytes`](super::DeviceInfo::shared_bytes).
     #[must_use]
     pub fn shared_bytes(self, shared_bytes: usize) -> Self {
         Self {
@@ -59,7 +57,7 @@ impl Shape {
         u64::from(self.grid.x) * u64::from(self.block.x)
     }
 
-    /// CUDA's limits, which the cpu device keeps too.
+    /// CUDA's limits, which the cpu device keeps too. That of shared memory depends on the kernel.
     pub(crate) fn check(&self) -> Result<([u32; 3], [u32; 3], u32)> {
         let (grid, block): ([u32; 3], [u32; 3]) = (self.grid.into(), self.block.into());
         for (what, sizes, limits) in [
@@ -73,7 +71,7 @@ impl Shape {
                 )));
             }
         }
-        let (lanes, bytes) = (block.iter().product::<u32>(), self.shared_bytes);
+        let lanes: u32 = block.iter().product();
         if lanes > 1024 {
             return Err(Error::InvalidShape(format!(
                 "the block has {lanes} lanes, and may have 1024"
@@ -84,11 +82,10 @@ impl Shape {
                 "{grid:?} blocks of {lanes} lanes are 2^64 lanes or more; use a smaller grid"
             )));
         }
-        if bytes > MAX_SHARED_BYTES {
-            return Err(Error::InvalidShape(format!(
-                "the block has {bytes} bytes of dynamic shared memory, and may have {MAX_SHARED_BYTES}"
-            )));
-        }
-        Ok((grid, block, bytes as u32))
+        Ok((
+            grid,
+            block,
+            u32::try_from(self.shared_bytes).unwrap_or(u32::MAX),
+        ))
     }
 }

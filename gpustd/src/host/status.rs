@@ -23,6 +23,8 @@ pub(super) struct Status {
 
 // SAFETY: a `Status` is the only handle to its record on the host.
 unsafe impl Send for Status {}
+// SAFETY: the one safe method reads an atomic.
+unsafe impl Sync for Status {}
 
 impl Statuses {
     pub fn take(&self, device: Device) -> Result<Status> {
@@ -44,10 +46,8 @@ impl Statuses {
     ///
     /// No kernel is using the record.
     pub unsafe fn give_back(&self, status: Status) {
-        if status.has_failed() {
-            // SAFETY: the caller's promise.
-            unsafe { status.host.write_bytes(0, 1) };
-        }
+        // SAFETY: the caller's promise.
+        unsafe { status.clear() };
         lock(&self.0).push(status);
     }
 }
@@ -56,6 +56,16 @@ impl Status {
     pub fn has_failed(&self) -> bool {
         // SAFETY: the record is never freed.
         unsafe { (*self.host).failed.load(Acquire) != 0 }
+    }
+
+    /// # Safety
+    ///
+    /// Nothing else is using the record.
+    pub unsafe fn clear(&self) {
+        if self.has_failed() {
+            // SAFETY: the caller's promise.
+            unsafe { self.host.write_bytes(0, 1) };
+        }
     }
 
     /// # Safety

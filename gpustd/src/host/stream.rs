@@ -7,10 +7,12 @@ use std::time::Duration;
 use gpustd_launcher::queue::{Copier, Marker, Queue};
 
 use super::backoff::Backoff;
+use super::recording::{self, Recording, Step};
+use super::slice::check_lengths;
 use super::submit::submit;
 use super::timeline::Timeline;
 use super::uses::Access;
-use super::{Buffer, Device, Error, Launch, PinnedBuffer, Result};
+use super::{Device, Error, Launch, PinnedBuffer, Result, Slice};
 use crate::DeviceCopy;
 
 /// A queue of launches and copies that run in order. Work on different streams may overlap.
@@ -19,6 +21,8 @@ pub struct Stream {
     pub(super) timeline: Arc<Timeline>,
     /// Counts the clones, which the timeline's other holders are not.
     pub(super) clones: Arc<()>,
+    /// Takes the work in place of the timeline.
+    pub(super) recording: Option<Arc<Recording>>,
     #[cfg(feature = "cudarc-0-19")]
     pub(super) cudarc: Option<Arc<cudarc::driver::CudaStream>>,
 }
@@ -61,6 +65,7 @@ impl Stream {
         Ok(Self {
             timeline: Timeline::new(device, queue),
             clones: Arc::default(),
+            recording: None,
             #[cfg(feature = "cudarc-0-19")]
             cudarc: None,
         })
@@ -80,6 +85,14 @@ impl Stream {
             && matches!(self.timeline.queue.has_reached(None), Ok(true))
     }
 
+    /// Refuses an action that a stream which records a graph cannot do.
+    pub(super) fn check_is_running(&self, action: &str) -> Result<()> {
+        match self.recording {
+            Some(_) => Err(recording::cannot(action)),
+            None => Ok(()),
+        }
+    }
+
     /// The device that it runs on.
     pub fn device(&self) -> Device {
         self.timeline.device
@@ -87,6 +100,7 @@ impl Stream {
 
     /// Waits for all the work so far. The error is the first that no [`Launch`] has returned.
     pub fn synchronize(&self) -> Result<()> {
+        self.check_is_running("wait for the stream")?;
         self.timeline.last().wait();
         self.timeline.take_failure()?;
         self.device().check()
@@ -94,6 +108,7 @@ impl Stream {
 
     /// The point after all the work so far.
     pub fn record(&self) -> Result<Event> {
+        self.check_is_running("make an event")?;
         let marker = self
             .timeline
             .queue
@@ -107,6 +122,7 @@ impl Stream {
 
     /// Holds this stream's later work back until the event. The host does not wait.
     pub fn wait_for(&self, event: &Event) -> Result<()> {
+        self.check_is_running("wait for an event")?;
         self.timeline
             .queue
             .wait_for(&event.marker)
@@ -114,7 +130,7 @@ impl Stream {
     }
 
     /// Starts a copy to the device. The lengths must be equal.
-    pub fn upload<T: DeviceCopy>(&self, from: &PinnedBuffer<T>, to: &mut Buffer<T>) -> Launch {
+    pub fn upload<T: DeviceCopy>(&self, from: &PinnedBuffer<T>, to: &mut Slice<T>) -> Launch {
         self.transfer::<T>(
             (from.access(false), from.element_count()),
             (to.access(true), to.len()),
@@ -122,13 +138,13 @@ impl Stream {
     }
 
     /// Starts a copy from the device. The lengths must be equal.
-    pub fn download<T: DeviceCopy>(&self, from: &Buffer<T>, to: &mut PinnedBuffer<T>) -> Launch {
+    pub fn download<T: DeviceCopy>(&self, from: &Slice<T>, to: &mut PinnedBuffer<T>) -> Launch {
         let len = to.element_count();
         self.transfer::<T>((from.access(false), from.len()), (to.access(true), len))
     }
 
     /// Starts a copy within the device. The lengths must be equal.
-    pub fn copy<T: DeviceCopy>(&self, from: &Buffer<T>, to: &mut Buffer<T>) -> Launch {
+    pub fn copy<T: DeviceCopy>(&self, from: &Slice<T>, to: &mut Slice<T>) -> Launch {
         self.transfer::<T>(
             (from.access(false), from.len()),
             (to.access(true), to.len()),
@@ -136,25 +152,29 @@ impl Stream {
     }
 
     fn transfer<T>(&self, (from, len): (Access, usize), (to, room): (Access, usize)) -> Launch {
-        if let Err(error) = super::buffer::check_lengths(len, room) {
+        if let Err(error) = check_lengths(len, room) {
             return Launch::failed(error);
         }
         let (source, target, bytes) = (from.address, to.address, len * size_of::<T>());
-        // SAFETY: both allocations are this long. They are ordered against other work and kept alive,
+        if let Some(recording) = &self.recording {
+            let step = Step::Copy {
+                to: target,
+                from: source,
+                bytes,
+            };
+            return Launch::recorded(recording.add(step, vec![from, to]));
+        }
+        // SAFETY: both ranges are this long. They are ordered against other work and kept alive,
         // and are distinct because one is borrowed mutably. A device keeps its copier.
-        let start = |queue: &Queue| unsafe {
-            match self.needed_copier() {
-                Some(copier) => copier.copy(queue, target, source, bytes),
-                None => queue.copy(target, source, bytes),
-            }
-        };
+        let start =
+            |queue: &Queue| unsafe { queue.copy_with(self.needed_copier(), target, source, bytes) };
         let explain = |refusal| self.device().refused(refusal);
-        Launch(submit(&self.timeline, vec![from, to], None, start, explain))
+        Launch::queued(submit(&self.timeline, vec![from, to], None, start, explain))
     }
 
     /// A copy that waits behind a kernel that uses std could hold up the copies which that kernel
     /// waits for.
-    fn needed_copier(&self) -> Option<&'static Copier> {
+    pub(super) fn needed_copier(&self) -> Option<&'static Copier> {
         let (standby, quiet) = (&self.device().0.standby, &self.device().0.quiet);
         standby.copier().filter(|_| {
             quiet.if_idle(|| ()).is_none()

@@ -6,7 +6,7 @@ use gpustd_launcher::queue::{Queue, Refusal};
 
 use super::timeline::{Finish, Outcome, Ticket, Timeline, Work};
 use super::uses::Access;
-use super::{Error, Result};
+use super::{Device, Error, Result};
 
 /// Queues an operation after the other streams' work that is in its way.
 pub(super) fn submit(
@@ -29,8 +29,8 @@ pub(super) fn submit(
         Ok(()) => match timeline.push(work, start) {
             Ok((ticket, outcome)) => {
                 accesses
-                    .iter()
-                    .for_each(|access| access.uses.add(&ticket, access.writes));
+                    .into_iter()
+                    .for_each(|access| access.uses.add(&ticket, access.claim));
                 return Ok((ticket, outcome));
             }
             Err((work, refusal)) => (work, explain(refusal)),
@@ -45,14 +45,20 @@ pub(super) fn submit(
 
 fn prepare(timeline: &Arc<Timeline>, accesses: &[Access]) -> Result<()> {
     let device = timeline.device;
-    device.check()?;
-    if let Some(other) = accesses.iter().find(|access| access.device != device) {
-        return Err(Error::InvalidArguments(format!(
-            "a buffer is on {:?}, and the work on {device:?}; copy it there first",
-            other.device
-        )));
-    }
+    check_device(device, accesses)?;
+    (timeline.queue.check_is_running()).map_err(|refusal| device.refused(refusal))?;
     accesses
         .iter()
-        .try_for_each(|access| access.uses.order(timeline, access.writes))
+        .try_for_each(|access| access.uses.order(timeline, &access.claim))
+}
+
+pub(super) fn check_device(device: Device, accesses: &[Access]) -> Result<()> {
+    device.check()?;
+    match accesses.iter().find(|access| access.device != device) {
+        Some(other) => Err(Error::InvalidArguments(format!(
+            "a buffer is on {:?}, and the work on {device:?}; copy it there first",
+            other.device
+        ))),
+        None => Ok(()),
+    }
 }

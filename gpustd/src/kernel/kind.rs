@@ -37,4 +37,8 @@ kinds! {
     ReadBox,
     /// A box that nothing else uses meanwhile.
     WriteBox,
+    /// An array that nothing writes meanwhile. Its type has a texel for each dimension.
+    ReadArray,
+    /// The same, that nothing else uses meanwhile.
+    WriteArray,
 }

@@ -7,10 +7,15 @@ use core::sync::atomic::{
     AtomicU32, AtomicU64, AtomicUsize,
 };
 
-use super::kind::{Kind, ReadBox, ReadBuffer, SplitBuffer, Value, WriteBox, WriteBuffer};
+use super::kind::{
+    Kind, ReadArray, ReadBox, ReadBuffer, SplitBuffer, Value, WriteArray, WriteBox, WriteBuffer,
+};
 use crate::DeviceCopy;
+use crate::device::texture::Binding;
 use crate::device::view::Raw;
-use crate::device::{AtomicF32, AtomicF64, Chunks, Disjoint, Lane, PerBlock, Tiles};
+use crate::device::{
+    AtomicF32, AtomicF64, Chunks, Disjoint, Lane, PerBlock, Surface, Texel, Texture, Tiles,
+};
 
 /// Passes a value as bytes, padding included. It is never empty, as rustc drops empty parameters.
 #[repr(C)]
@@ -37,7 +42,7 @@ pub struct Ref<T: ?Sized>(PhantomData<T>);
 /// the kind does.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot take `{Self}`",
-    note = "a kernel takes values that derive `DeviceCopy`, `&[T]` or `&T` of those or of atomics, and the views `Disjoint`, `Chunks`, `Tiles` and `PerBlock`"
+    note = "a kernel takes values that derive `DeviceCopy`, `&[T]` or `&T` of those or of atomics, a `Texture` or `Surface`, and the views `Disjoint`, `Chunks`, `Tiles` and `PerBlock`"
 )]
 pub unsafe trait Parameter {
     type Kind: Kind;
@@ -139,4 +144,8 @@ parameters! {
         |lane, start, Split { len, step }| Chunks(Raw::new(lane, start, len), step as usize);
     [T: DeviceCopy, const R: usize, const C: usize] Tiles<'_, T, R, C>: SplitBuffer<T>, Split => Tiles<'a, T, R, C> =
         |lane, start, Split { len, step }| Tiles(Raw::new(lane, start, len), step as usize);
+    [T: Texel, const D: usize] Texture<T, D>: ReadArray<[T; D]>, Binding => Texture<T, D> =
+        |_, _, binding| Texture(binding, PhantomData);
+    [T: Texel, const D: usize] Surface<T, D>: WriteArray<[T; D]>, Binding => Surface<T, D> =
+        |_, _, binding| Surface(binding, PhantomData);
 }

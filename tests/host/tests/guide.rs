@@ -15,7 +15,13 @@ fn bare(code: &str) -> String {
 #[test]
 fn every_block_of_rust_is_in_the_file_that_was_linked_before_it() {
     let docs = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../docs");
-    for page in ["getting-started.md", "kernels.md"] {
+    for page in [
+        "getting-started.md",
+        "kernels.md",
+        "buffers.md",
+        "graphs.md",
+        "textures.md",
+    ] {
         let text = fs::read_to_string(docs.join(page)).unwrap();
         let starts: Vec<usize> = text
             .match_indices("```rust\n")

@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 const PRELUDE: &str = "
-    use gpustd::{device::*, host::*, DeviceCopy, gpu, kernel};
+    use gpustd::{device::*, host::*, AnyBits, DeviceCopy, gpu, kernel};
     #[kernel] fn add(a: f32, x: &[f32], y: Disjoint<f32>) {}
     fn one() -> Shape { Shape::new(1, 1) }
 ";
@@ -102,6 +102,44 @@ refused! {
         => "cannot be sent between threads";
     raw_shared_memory: "#[kernel] fn k(lane: Lane) { *lane.dynamic_shared::<u32>().as_ptr() = 1; }" => "E0133";
     shared_memory_of_a_type_with_invalid_values: "#[kernel] fn k(lane: Lane) { lane.dynamic_shared::<bool>(); }" => "Word";
+    any_bits_with_a_field_that_has_invalid_values: "#[derive(Clone, Copy, DeviceCopy, AnyBits)] #[repr(C)] struct S(bool);"
+        => "`bool` cannot hold arbitrary bits";
+    any_bits_of_an_enum: "#[derive(Clone, Copy, DeviceCopy, AnyBits)] #[repr(u8)] enum E { A }" => "only a struct";
+    any_bits_of_a_packed_struct: "#[derive(Clone, Copy, DeviceCopy, AnyBits)] #[repr(C, packed)] struct S(u8, u32);" => "not aligned";
+    an_unfilled_buffer_of_a_type_with_invalid_values: "fn f(d: Device) { Buffer::<char>::unfilled(d, 1); }" => "AnyBits";
+    a_pooled_buffer_of_a_type_with_invalid_values: "fn f(p: Pool) { p.unfilled::<bool>(1); }" => "cannot hold arbitrary bits";
+    a_plain_value_that_is_not_plain: "#[kernel] fn k(s: gpustd::Plain<&'static u8>) {}" => "a kernel cannot take";
+    views_that_overlap: "fn f(mut y: Buffer<f32>) { add::launch(one(), 1.0, &y.view(..2).unwrap(), &mut y.view_mut(1..).unwrap()); }"
+        => "E0502";
+    writing_a_view_to_be_read: "fn f(x: &Buffer<f32>, mut y: View<f32>) { add::launch(one(), 1.0, x, &mut y); }"
+        => "is not what the kernel takes";
+    a_view_that_outlives_its_buffer: "fn f(x: Buffer<f32>) { let v = x.view(..); drop(x); drop(v); }" => "E0505";
+    swapping_a_slice_out_of_its_view: "fn f(a: &mut Slice<u8>, b: &mut Slice<u8>) { std::mem::swap(a, b); }" => "E0277";
+    a_safe_view_of_an_address: "fn f(d: Device) { ViewMut::<u8>::from_raw_parts(d, 256, 1); }" => "E0133";
+    a_replay_while_its_memory_is_read:
+        "fn f(g: &mut Graph, s: &Stream, mut p: PinnedBuffer<u8>) { let first = &p[0]; g.launch(s, &mut p); drop(first); }" => "E0502";
+    a_replay_of_a_shared_graph: "fn f(g: &Graph, s: &Stream) { g.launch(s, ()); }" => "E0596";
+    a_safe_recording_of_any_kernel: "fn f(d: Device) { Graph::record_unchecked(d, |_| Ok(())); }" => "E0133";
+    a_texel_of_three_channels: "fn f(d: Device) { Array::<[u8; 3], 2>::unfilled(d, [1, 1]); }" => "Texel";
+    a_texture_of_other_dimensions:
+        "#[kernel] fn k(t: Texture<f32, 2>) {} fn f(a: &Array<f32, 3>) { k::launch(one(), (a, Sampler::default())); }"
+        => "is not what the kernel takes";
+    a_surface_of_a_shared_array: "#[kernel] fn k(s: Surface<f32, 2>) {} fn f(a: &Array<f32, 2>) { k::launch(one(), a); }"
+        => "is not what the kernel takes";
+    one_array_sampled_and_written: "#[kernel] fn k(t: Texture<u8, 1>, s: Surface<u8, 1>) {}
+        fn f(mut a: Array<u8, 1>) { k::launch(one(), (&a, Sampler::default()), &mut a); }" => "E0502";
+    a_texture_on_another_thread: "#[kernel] fn k(t: Texture<u8, 1>) { std::thread::spawn(move || t.size()); }"
+        => "cannot be sent between threads";
+    a_surface_on_another_thread: "#[kernel] fn k(s: Surface<u8, 1>) { std::thread::spawn(move || s.size()); }"
+        => "cannot be sent between threads";
+    a_generic_kernel_without_instances: "#[kernel] fn k<T: DeviceCopy>(x: T) {}" => "must list what to build";
+    an_instance_that_is_not_listed:
+        "#[kernel(instances(<u8>, <u16>))] fn k<T: DeviceCopy>(x: T) {} fn f() { k::<u32>::launch(one(), 1_u32); }"
+        => "`k<u32>` is not built for the device";
+    an_instance_with_too_few_arguments: "#[kernel(instances(<u8>))] fn k<T, const N: usize>() {}" => "has 2 generic parameters, and this gives 1";
+    an_instance_listed_twice: "#[kernel(instances(<u8>, <u8>))] fn k<T>() {}" => "two instances would be called `k_u8`";
+    an_unknown_option: "#[kernel(fast)] fn k() {}" => "a kernel's one option";
+    a_safe_claim_to_be_an_instance: "struct S; impl Instance for S {}" => "E0200";
     a_raw_pointer_in_a_safe_kernel: "#[kernel] fn k(p: *mut u32) {}" => "must be an `unsafe fn`";
     a_safe_launch_of_an_unsafe_kernel: "#[kernel] unsafe fn k() {} fn f() { k::launch(one()); }" => "E0133";
     a_safe_claim_to_be_an_element: "use gpustd::__private::{kind::*, parameter::*}; struct S(&'static u64);

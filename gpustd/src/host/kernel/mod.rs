@@ -1,19 +1,28 @@
 //! A kernel that is loaded on a device.
 
+mod ending;
+mod recorded;
 mod signature;
 mod start;
 pub(crate) mod typed;
 
+use std::ffi::c_void;
+use std::ptr;
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::{Acquire, Release};
 
-use gpustd_launcher::queue::{Foreign, Function};
+use gpustd_launcher::queue::{Foreign, Function, Queue, Refusal};
 use signature::Signature;
 
 use super::embedded::{names, plain};
-use super::error::reword;
+use super::error::{reword, unusable};
 use super::module::Module;
 use super::quiet::DropQuietly;
 use super::{Device, Error, Result};
+
+/// A grid, a block and the bytes of dynamic shared memory, within the limits.
+type Checked = ([u32; 3], [u32; 3], u32);
 
 pub(crate) struct Kernel {
     pub name: String,
@@ -24,6 +33,8 @@ pub(crate) struct Kernel {
     sizes: Vec<usize>,
     /// None for a hand-written entry, which takes a buffer as its address alone.
     signature: Option<Signature>,
+    /// The most dynamic shared memory that a launch has been allowed so far.
+    shared_bytes: AtomicUsize,
 }
 
 enum Origin {
@@ -69,6 +80,7 @@ impl Kernel {
                 .as_deref()
                 .map(|text| Signature::parse(text).ok_or_else(newer))
                 .transpose()?,
+            shared_bytes: AtomicUsize::new(0),
             origin: Origin::Image {
                 needs_context: record.needs_context,
                 module: Arc::clone(&module),
@@ -93,6 +105,61 @@ impl Kernel {
             },
             sizes,
             signature: None,
+            shared_bytes: AtomicUsize::new(0),
         }))
+    }
+
+    fn uses_std(&self) -> bool {
+        matches!(
+            self.origin,
+            Origin::Image {
+                needs_context: true,
+                ..
+            }
+        )
+    }
+
+    fn describe_refusal(&self, reason: &str) -> String {
+        format!(
+            "`{}` cannot run with this block ({reason}); use fewer lanes or less shared memory",
+            self.name
+        )
+    }
+
+    /// Lets its launches have this much dynamic shared memory.
+    pub fn allow_shared_bytes(&self, bytes: usize) -> Result<()> {
+        if bytes <= self.shared_bytes.load(Acquire) {
+            return Ok(());
+        }
+        let room: u32 =
+            (self.function.make_shared_room(&self.device.0.raw, bytes)).map_err(unusable)?;
+        if bytes > room as usize {
+            return Err(Error::InvalidShape(format!(
+                "the block has {bytes} bytes of dynamic shared memory, and may have {room} with `{}` on {:?}",
+                self.name, self.device
+            )));
+        }
+        self.shared_bytes.fetch_max(bytes, Release);
+        Ok(())
+    }
+
+    /// Adds the status to the parameters, if the kernel takes one.
+    ///
+    /// # Safety
+    ///
+    /// As for [`Queue::launch`]. The launch has the status to itself.
+    unsafe fn queue(
+        &self,
+        queue: &Queue,
+        shape: Checked,
+        (mut pointers, mut sizes): (Vec<*const c_void>, Vec<usize>),
+        status: Option<u64>,
+    ) -> Result<(), Refusal> {
+        if let (Some(address), Origin::Image { .. }) = (&status, &self.origin) {
+            pointers.push(ptr::from_ref(address).cast());
+            sizes.push(8);
+        }
+        // SAFETY: the caller's promise.
+        unsafe { queue.launch(&self.function, shape, &pointers, &sizes) }
     }
 }

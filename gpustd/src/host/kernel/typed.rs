@@ -8,6 +8,23 @@ use crate::host::embedded::embedded;
 use crate::host::module::Module;
 use crate::host::{Device, Error, Launch, Result, lock};
 
+/// A kernel that is built for the device. A generic one is, with the arguments that its
+/// `#[kernel(instances(..))]` lists. Generic code on the host asks for that with `where scale<T>: Instance`.
+///
+/// # Safety
+///
+/// Only the macro implements it.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not built for the device",
+    note = "add its arguments to the kernel's `#[kernel(instances(..))]`"
+)]
+pub unsafe trait Instance {
+    #[doc(hidden)]
+    const __PTX: &'static str;
+    #[doc(hidden)]
+    fn __kernel() -> &'static Typed;
+}
+
 /// The static behind a `#[kernel]`'s `launch`.
 pub struct Typed {
     image: u64,

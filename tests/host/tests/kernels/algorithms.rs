@@ -157,3 +157,12 @@ fn their_kernels_are_not_found_by_name() {
     let error = gpu::custom("scan_u32").prepare().unwrap_err();
     assert!(matches!(error, Error::UnknownKernel { .. }), "{error}");
 }
+
+#[test]
+fn prices_are_sorted_and_added_up() -> Result<(), Error> {
+    let mut prices = Buffer::from_slice(Device::get()?, &[3.5_f32, 1.0, 2.0])?;
+    prices.sort()?;
+    prices.scan(Operation::Sum)?;
+    assert_eq!(prices.to_vec()?, [1.0, 3.0, 6.5]);
+    Ok(())
+}

@@ -16,7 +16,7 @@ pub fn gather(factor: u32, input: &[u32], mut output: Disjoint<u32>) {
 }
 
 #[kernel]
-unsafe fn store(value: u32, target: *mut u32) {
+pub unsafe fn store(value: u32, target: *mut u32) {
     // SAFETY: the caller passes a buffer that is not empty.
     unsafe { target.write(value) };
 }

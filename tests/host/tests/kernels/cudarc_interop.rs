@@ -3,9 +3,13 @@
 use std::time::{Duration, Instant};
 
 use cudarc::cublas::{Asum, AsumConfig, CudaBlas};
+use cudarc::driver::sys::CUgraphInstantiate_flags;
+use cudarc::driver::sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL;
 use gpustd::device::Disjoint;
-use gpustd::host::{Buffer, Shape, Stream};
-use gpustd_host_tests::{device, require_gpu};
+use gpustd::host::{Buffer, Shape, Slice, Stream};
+use gpustd_host_tests::{assert_fails, device, require_gpu};
+
+use crate::streams::{add_later, filled, nothing, streams};
 
 #[gpustd::kernel]
 fn add_index(mut values: Disjoint<f32>) {
@@ -28,6 +32,41 @@ fn gpu_only_cublas_shares_buffers_and_streams() {
     // SAFETY: the slice has 100 elements.
     unsafe { blas.asum(AsumConfig { n: 100, incx: 1 }, &slice, &mut sum) }.unwrap();
     assert_eq!(sum, 5050.0);
+}
+
+#[test]
+#[ignore = "it needs a GPU"]
+fn gpu_only_cudarcs_later_work_follows_ours_on_a_borrowed_slice() {
+    require_gpu();
+    let ([theirs, ours], mut sums) = (streams(), filled(1));
+    let (theirs, on) = (theirs.to_cudarc().unwrap(), || Shape::new(1, 32).on(&ours));
+    let mut slice = theirs.clone_htod(&[2_u32; 1000]).unwrap();
+    Slice::with_cudarc(&slice, |twos| {
+        add_later::launch(on(), 50, twos, &mut sums).detach()
+    })
+    .unwrap();
+    theirs.memset_zeros(&mut slice).unwrap();
+    Slice::with_cudarc_mut(&mut slice, |zeros| {
+        add_later::launch(on(), 50, &sums, zeros).detach()
+    })
+    .unwrap();
+    assert_eq!(theirs.clone_dtoh(&slice).unwrap(), [3; 1000]);
+}
+
+#[test]
+#[ignore = "it needs a GPU"]
+fn gpu_only_a_stream_that_cudarc_captures_refuses_our_work_and_the_device_goes_on() {
+    require_gpu();
+    let [stream, _] = streams();
+    let (theirs, launch) = (stream.to_cudarc().unwrap(), || {
+        nothing::launch(Shape::new(1, 1).on(&stream)).wait()
+    });
+    launch().unwrap();
+    theirs.begin_capture(CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+    assert_fails(launch(), "`Graph::record`");
+    assert_fails(stream.record(), "`Graph::record`");
+    theirs.end_capture(CUgraphInstantiate_flags(0)).unwrap();
+    launch().unwrap();
 }
 
 fn median(mut launch: impl FnMut()) -> Duration {
@@ -57,11 +96,7 @@ fn a_launch_costs_little_more_than_cudas_own() {
             result::stream::synchronize(stream.cu_stream()).unwrap();
         })
     };
-    let ours = median(|| {
-        crate::streams::nothing::launch(Shape::new(1, 1))
-            .wait()
-            .unwrap()
-    });
+    let ours = median(|| nothing::launch(Shape::new(1, 1)).wait().unwrap());
     println!("launch and wait: {ours:.2?}, against {theirs:.2?} through the driver");
     assert!(ours < theirs.mul_f64(1.2));
 }

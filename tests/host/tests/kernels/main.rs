@@ -6,9 +6,15 @@ mod by_name;
 #[cfg(feature = "cudarc")]
 mod cudarc_interop;
 mod failures;
+mod generics;
+mod graphs;
 mod lanes;
 mod late_panics;
 mod meaning;
 mod on_device;
+mod plain_data;
+mod pools;
 mod streams;
+mod textures;
+mod views;
 mod waiting_kernels;

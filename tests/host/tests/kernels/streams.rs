@@ -10,7 +10,7 @@ use gpustd_host_tests::device;
 use crate::by_name::gather;
 
 #[kernel]
-fn add_later(milliseconds: u64, input: &[u32], mut output: Disjoint<u32>) {
+pub fn add_later(milliseconds: u64, input: &[u32], mut output: Disjoint<u32>) {
     std::thread::sleep(Duration::from_millis(milliseconds));
     output.iter_mut().for_each(|(i, value)| *value += input[i]);
 }
@@ -18,11 +18,11 @@ fn add_later(milliseconds: u64, input: &[u32], mut output: Disjoint<u32>) {
 #[kernel]
 pub fn nothing() {}
 
-fn streams() -> [Stream; 2] {
+pub fn streams() -> [Stream; 2] {
     [(); 2].map(|()| Stream::new(device()).unwrap())
 }
 
-fn filled(value: u32) -> Buffer<u32> {
+pub fn filled(value: u32) -> Buffer<u32> {
     Buffer::filled(device(), value, 1000).unwrap()
 }
 
