@@ -159,3 +159,30 @@ inline void sgemm(Case c) {
         return sum;
     });
 }
+
+// A unit is one replay.
+inline void graph(Case c) {
+    constexpr size_t KERNELS = 100;
+    float *x = upload(1, c.count), *y = upload(2, c.count);
+    cudaStream_t stream;
+    cudaGraph_t captured;
+    cudaGraphExec_t replay;
+    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (size_t i = 0; i < KERNELS; i++) saxpy_kernel<<<blocks_for(c.count), BLOCK, 0, stream>>>(0.5f, x, y, c.count);
+    check(cudaStreamEndCapture(stream, &captured));
+    check(cudaGraphInstantiate(&replay, captured));
+    check(cudaGraphUpload(replay, stream));
+    size_t launches = 0;
+    repeat(c.each, [&] {
+        return time_of([&] {
+            for (size_t i = 0; i < c.each; i++, launches += KERNELS) check(cudaGraphLaunch(replay, stream));
+            check(cudaStreamSynchronize(stream));
+        });
+    });
+    compare(y, c.count, 61, [&](size_t i) {
+        float sum = input(2, i);
+        for (size_t launch = 0; launch < launches; launch++) sum = std::fma(0.5f, input(1, i), sum);
+        return sum;
+    });
+}

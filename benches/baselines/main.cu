@@ -26,6 +26,7 @@ const struct {
     {"stencil", stencil},
     {"sgemm", sgemm},
     {"launch", launch},
+    {"graph", graph},
     {"par_call", par_call},
     {"sort", cub_sort},
     {"scan", cub_scan},

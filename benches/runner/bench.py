@@ -13,7 +13,7 @@ from pathlib import Path
 
 from cases import MIB, ROWS, Case, Scale
 
-KERNELS = {"saxpy", "reduce", "stencil", "sgemm", "launch"}
+KERNELS = {"saxpy", "reduce", "stencil", "sgemm", "launch", "graph"}
 ALGORITHMS = {"sort", "scan", "filter", "group_by"}
 # The cases that run a whole program on a generated log, and that program.
 ON_LOGS = {"jsonl": "log-stats", "jsonl_total": "log-stats", "jsonl_plain": "jsonl_plain", "readme": "readme"}

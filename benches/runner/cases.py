@@ -91,6 +91,7 @@ CASES: list[Case] = [
     Case("stencil", "GB/s", NVCC, 0.95, (8192, 20), (64, 2)),
     Case("sgemm", "GFLOP/s", NVCC, 0.95, (4096, 3), (128, 1)),
     Case("launch", "us", "CUDA launch and sync", 1.2, (1, 1000), (1, 5), at_most=True),
+    Case("graph", "us", "CUDA graph", 0.9, (4096, 50), (100, 2)),
     Case("par_call", "us", "CUDA launch and sync", 1.5, (LANES, 500), (1000, 5), at_most=True),
     Case("sort", "M/s", CUB, 0.7, (ROWS, 1), (10_000, 1)),
     Case("scan", "M/s", CUB, 0.8, (ROWS, 1), (10_000, 1)),

@@ -4,7 +4,7 @@ mod kernels;
 #[path = "../../measure.rs"]
 mod measure;
 
-use gpustd::host::{Buffer, Device, Launch, Result, Shape};
+use gpustd::host::{Buffer, Device, Graph, Launch, Result, Shape};
 
 use kernels::{BLOCK, RUN, TILE};
 use measure::{Case, repeat, time};
@@ -17,6 +17,7 @@ fn main() -> Result<()> {
         "stencil" => run_stencil,
         "sgemm" => run_sgemm,
         "launch" => run_empty,
+        "graph" => run_graph,
         other => panic!("there is no case {other}"),
     };
     let device = Device::get()?;
@@ -135,6 +136,32 @@ fn run_sgemm(device: Device, case: &Case) -> Result<()> {
         (0..n)
             .map(|k| input(1, i / n * n + k) * input(2, k * n + i % n))
             .sum()
+    })
+}
+
+/// A unit is one replay.
+fn run_graph(device: Device, case: &Case) -> Result<()> {
+    const KERNELS: usize = 100;
+    let (x, mut y) = (
+        upload(device, 1, case.count)?,
+        upload(device, 2, case.count)?,
+    );
+    let mut graph: Graph = Graph::record(device, |stream| {
+        let shape: Shape = Shape::cover(case.count, BLOCK as u32).on(stream);
+        (0..KERNELS)
+            .try_for_each(|_| kernels::saxpy::launch(shape.clone(), 0.5, &x, &mut y).detach())
+    })?;
+    let mut launches: usize = 0;
+    repeat_launches(device, case, 1, || {
+        launches += KERNELS;
+        graph.launch(device.stream(), (&x, &mut y))
+    });
+    // So many additions round noticeably, so the reference rounds in the same way.
+    let add = |sum: f32, i: usize| 0.5_f32.mul_add(input(1, i) as f32, sum);
+    compare(&y, 61, |i| {
+        (0..launches)
+            .fold(input(2, i) as f32, |sum, _| add(sum, i))
+            .into()
     })
 }
 
