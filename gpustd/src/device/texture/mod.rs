@@ -49,7 +49,7 @@ impl<T: Texel, const D: usize> Texture<T, D> {
         // SAFETY: the host bound an array of this type, which nothing writes during the launch.
         T::sample(unsafe {
             match self.0.is_plain_memory {
-                true => software::sample::<T, D>(&self.0, point),
+                true => software::sample::<T, D>(&self.0, resized(point)),
                 false => hardware::sample::<T, D>(self.0.handle, resized(point)),
             }
         })

@@ -1,6 +1,6 @@
 //! What a GPU's texture units do, for an array in plain memory.
 
-use super::sampler::{Binding, Edge, Filter};
+use super::sampler::{Binding, Edge, Filter, Sampler};
 use super::texel::{Channels, Texel};
 
 /// The address of the texel at a place within the array.
@@ -33,55 +33,70 @@ fn floor(value: f32) -> i32 {
     towards_zero.saturating_sub((towards_zero as f32 > value).into())
 }
 
-/// Along one axis: the first texel that the sample draws on, and the share of the next.
+/// Along one axis: the first or the second texel that a sample draws on, and its weight.
 #[inline(always)]
-fn locate(binding: &Binding, axis: usize, coordinate: f32) -> (i32, f32) {
-    let point: f32 = match binding.sampler.is_normalised {
-        true => coordinate * binding.size[axis] as f32,
-        false => coordinate,
-    };
-    match binding.sampler.filter {
+fn neighbour(sampler: Sampler, size: u32, coordinate: f32, is_second: bool) -> (u32, f32) {
+    let point: f32 = coordinate
+        * if sampler.is_normalised {
+            size as f32
+        } else {
+            1.0
+        };
+    let (first, share): (i32, f32) = match sampler.filter {
         Filter::Nearest => (floor(point), 0.0),
         Filter::Linear => {
             let in_256ths: i32 = floor((point - 0.5) * 256.0 + 0.5);
             (in_256ths >> 8, (in_256ths & 255) as f32 / 256.0)
         }
-    }
+    };
+    let weight: f32 = if is_second { share } else { 1.0 - share };
+    within(first.wrapping_add(is_second.into()), size, sampler.edge)
+        .map_or((0, 0.0), |index| (index, weight))
 }
 
+/// A GPU's kernel holds this code too. So it has no loop over an array, which would need a stack.
+///
 /// # Safety
 ///
 /// The caller is a lane, and the binding is of an array of `T` in plain memory, with `D` dimensions.
 #[inline(always)]
 pub(super) unsafe fn sample<T: Texel, const D: usize>(
     binding: &Binding,
-    point: [f32; D],
+    point: [f32; 3],
 ) -> Channels {
-    let starts: [(i32, f32); D] = core::array::from_fn(|axis| locate(binding, axis, point[axis]));
-    let mut sum: [f32; 4] = [0.0; 4];
-    for corner in 0..1 << D {
-        let (mut place, mut weight): ([u32; 3], f32) = ([0; 3], 1.0);
-        for (axis, &(start, share)) in starts.iter().enumerate() {
-            let step: i32 = corner >> axis & 1;
-            let index: Option<u32> = within(
-                start.wrapping_add(step),
-                binding.size[axis],
-                binding.sampler.edge,
-            );
-            place[axis] = index.unwrap_or(0);
-            weight *= index.map_or(0.0, |_| if step == 0 { 1.0 - share } else { share });
+    let mut sum: Channels = [0; 4];
+    for corner in 0..1_u32 << D {
+        macro_rules! along {
+            ($axis:literal) => {
+                match $axis < D {
+                    true => neighbour(
+                        binding.sampler,
+                        binding.size[$axis],
+                        point[$axis],
+                        corner >> $axis & 1 != 0,
+                    ),
+                    false => (0, 1.0),
+                }
+            };
         }
+        let (x, y, z) = (along!(0), along!(1), along!(2));
+        let weight: f32 = x.1 * y.1 * z.1;
         if weight == 0.0 {
             continue;
         }
         // SAFETY: the place is within the array.
-        let channels: Channels = unsafe { T::__load(address(binding, place)) }.widen();
+        let texel: Channels = unsafe { T::__load(address(binding, [x.0, y.0, z.0])) }.widen();
         if weight == 1.0 {
-            return channels;
+            return texel;
         }
-        for (sum, bits) in sum.iter_mut().zip(channels) {
-            *sum += weight * f32::from_bits(bits);
-        }
+        let add =
+            |sum: u32, value: u32| (f32::from_bits(sum) + weight * f32::from_bits(value)).to_bits();
+        sum = [
+            add(sum[0], texel[0]),
+            add(sum[1], texel[1]),
+            add(sum[2], texel[2]),
+            add(sum[3], texel[3]),
+        ];
     }
-    sum.map(f32::to_bits)
+    sum
 }

@@ -103,6 +103,16 @@ fn each_filter_and_edge_gives_its_values() {
 }
 
 #[test]
+fn a_kernel_that_samples_needs_no_stack() {
+    for ptx in [
+        sample_at::<f32, 3>::PTX_STR,
+        sample_at::<[u8; 4], 2>::PTX_STR,
+    ] {
+        assert!(ptx.contains("\ttex.") && !ptx.contains("\tcall"), "{ptx}");
+    }
+}
+
+#[test]
 fn pictures_and_volumes_are_mixed_along_each_axis() {
     let linear = Sampler::new(Filter::Linear, Edge::Clamp);
     // A texel is x + 3y + 12z.
