@@ -15,7 +15,7 @@ use gpustd_hostcall_server::{Delay, Ending, Linux, Process, Profile, Server, Tra
 use gpustd_image::{Image, Kernel};
 
 use crate::plan::Plan;
-use crate::queue::Function;
+use crate::queue::{Function, USUAL_SHARED_BYTES};
 use crate::{DeviceChoice, Error, Failure, Settings, cpu, cuda};
 
 /// A device that is ready for images.
@@ -204,9 +204,6 @@ impl Host {
     }
 }
 
-/// The dynamic shared memory that every supported GPU gives a block.
-pub(crate) const MAX_SHARED_BYTES: u32 = 48 << 10;
-
 /// CUDA's limits, which the cpu device keeps too.
 fn is_valid_shape(grid: [u32; 3], block: [u32; 3], shared_bytes: u32) -> bool {
     let within = |sizes: [u32; 3], limits: [u32; 3]| {
@@ -215,7 +212,7 @@ fn is_valid_shape(grid: [u32; 3], block: [u32; 3], shared_bytes: u32) -> bool {
     within(grid, [i32::MAX as u32, 65_535, 65_535])
         && within(block, [1024, 1024, 64])
         && block.iter().product::<u32>() <= 1024
-        && shared_bytes <= MAX_SHARED_BYTES
+        && shared_bytes <= USUAL_SHARED_BYTES
 }
 
 impl gpustd_hostcall_server::Device for Host {

@@ -23,8 +23,15 @@ pub(super) struct Quiet {
 }
 
 impl Quiet {
-    /// Queues a kernel that uses std.
-    pub fn admit<T>(&self, start: impl FnOnce() -> Result<(Ticket, T)>) -> Result<(Ticket, T)> {
+    /// Queues some work, and keeps track of it if it has a kernel that uses std.
+    pub fn admit<T>(
+        &self,
+        uses_std: bool,
+        start: impl FnOnce() -> Result<(Ticket, T)>,
+    ) -> Result<(Ticket, T)> {
+        if !uses_std {
+            return start();
+        }
         let _open = self.gate.read().unwrap_or_else(PoisonError::into_inner);
         start().inspect(|(ticket, _)| self.launches.add(ticket, Claim::whole(false)))
     }

@@ -3,6 +3,9 @@
 use super::{Error, Result, Stream};
 use crate::Dim3;
 
+/// A grid, a block and the bytes of dynamic shared memory, as a queue takes them.
+pub(crate) type Checked = ([u32; 3], [u32; 3], u32);
+
 /// The grid, block, dynamic shared memory and stream of a launch.
 #[derive(Clone, Debug)]
 pub struct Shape {
@@ -58,7 +61,7 @@ impl Shape {
     }
 
     /// CUDA's limits, which the cpu device keeps too. That of shared memory depends on the kernel.
-    pub(crate) fn check(&self) -> Result<([u32; 3], [u32; 3], u32)> {
+    pub(crate) fn check(&self) -> Result<Checked> {
         let (grid, block): ([u32; 3], [u32; 3]) = (self.grid.into(), self.block.into());
         for (what, sizes, limits) in [
             ("grid", grid, [i32::MAX as u32, 65_535, 65_535]),

@@ -1,9 +1,9 @@
 //! CUDA arrays, with their texture and surface objects. The structures are those of `cuda.h`.
 
-use std::ffi::c_void;
 use std::ptr;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use super::driver::pointer;
 use super::sys::{self, CUresult};
 use super::{Context, Stream};
 
@@ -96,10 +96,6 @@ pub(crate) struct Array {
 unsafe impl Send for Array {}
 // SAFETY: as above.
 unsafe impl Sync for Array {}
-
-fn pointer<T>(value: &T) -> *const c_void {
-    ptr::from_ref(value).cast()
-}
 
 impl Array {
     pub fn new(context: &Arc<Context>, shape: ArrayShape) -> Result<Self, CUresult> {

@@ -1,6 +1,6 @@
 //! Finding the driver and its GPUs, and reading its errors.
 
-use std::ffi::{CStr, c_char, c_int};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::path::Path;
 use std::ptr;
 
@@ -77,6 +77,11 @@ pub(super) fn get<T>(
     check(call(value.as_mut_ptr()), action)?;
     // SAFETY: the driver wrote the value, and every type used here is also valid as zero.
     Ok(unsafe { value.assume_init() })
+}
+
+/// A value as the driver takes it.
+pub(super) fn pointer<T>(value: &T) -> *const c_void {
+    ptr::from_ref(value).cast()
 }
 
 /// Asks whether some work has ended. The driver refuses to say while another library captures a stream, unless

@@ -1,6 +1,5 @@
 //! An image on a GPU.
 
-use std::ffi::c_void;
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 use std::{ptr, thread};
@@ -12,7 +11,7 @@ use gpustd_image::Image;
 
 use super::arena;
 use super::context::{CALL_STACK_BYTES, Context};
-use super::driver::{self, check};
+use super::driver::{self, check, pointer};
 use super::memory::{DeviceMemory, PinnedMemory};
 use super::module::{Function, Module};
 use super::spare_streams::SpareStreams;
@@ -55,10 +54,6 @@ pub(crate) struct Program {
 
 fn streams(context: &Arc<Context>, count: usize) -> Result<Vec<Stream>, Error> {
     (0..count).map(|_| Stream::new(context)).collect()
-}
-
-fn pointer<T>(value: &T) -> *const c_void {
-    ptr::from_ref(value).cast()
 }
 
 fn errno(result: CUresult) -> Result<(), Errno> {

@@ -7,8 +7,8 @@ use crate::{Device, Error, cpu, cuda};
 /// The shared memory that the cpu device gives a block, which is an H100's.
 pub const CPU_SHARED_BYTES: u32 = 227 << 10;
 
-/// What a block gets unless its kernel was allowed more.
-const USUAL_SHARED_BYTES: u32 = 48 << 10;
+/// What every supported GPU gives a block, unless its kernel was allowed more.
+pub(crate) const USUAL_SHARED_BYTES: u32 = 48 << 10;
 
 /// A loaded kernel. It is valid while its session or [`Foreign`] module lives.
 #[derive(Clone)]

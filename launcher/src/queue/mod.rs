@@ -16,6 +16,7 @@ use std::{ptr, slice};
 pub use array::Array;
 pub use copier::Copier;
 use function::FunctionOn;
+pub(crate) use function::USUAL_SHARED_BYTES;
 pub use function::{CPU_SHARED_BYTES, Foreign, Function};
 pub use graph::Graph;
 pub use memory::{ALIGN, Allocator, Pinned};

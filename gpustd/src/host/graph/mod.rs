@@ -163,10 +163,7 @@ impl Graph {
                 |refusal| self.device.refused(refusal),
             )
         };
-        let queued = match self.uses_std {
-            true => self.device.0.quiet.admit(queue),
-            false => queue(),
-        };
+        let queued = self.device.0.quiet.admit(self.uses_std, queue);
         queued.inspect(|(ticket, _)| *last = Some(ticket.clone()))
     }
 }

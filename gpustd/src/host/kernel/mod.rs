@@ -19,10 +19,8 @@ use super::embedded::{names, plain};
 use super::error::{reword, unusable};
 use super::module::Module;
 use super::quiet::DropQuietly;
+use super::shape::Checked;
 use super::{Device, Error, Result};
-
-/// A grid, a block and the bytes of dynamic shared memory, within the limits.
-type Checked = ([u32; 3], [u32; 3], u32);
 
 pub(crate) struct Kernel {
     pub name: String,

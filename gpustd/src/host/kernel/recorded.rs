@@ -8,9 +8,10 @@ use std::sync::Arc;
 
 use gpustd_launcher::queue::{Queue, Refusal};
 
-use super::{Checked, Kernel};
+use super::Kernel;
 use crate::host::Result;
 use crate::host::recording::Repeatable;
+use crate::host::shape::Checked;
 use crate::host::status::Status;
 
 pub(super) struct Recorded {

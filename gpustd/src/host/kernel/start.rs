@@ -61,9 +61,8 @@ impl Kernel {
             status,
         });
         let queue = || submit(&stream.timeline, accesses, Some(running), start, explain);
-        Ok(Launch::queued(match self.uses_std() {
-            true => self.device.0.quiet.admit(queue),
-            false => queue(),
-        }))
+        Ok(Launch::queued(
+            self.device.0.quiet.admit(self.uses_std(), queue),
+        ))
     }
 }
