@@ -8,6 +8,7 @@ use super::sys::{self, CUresult};
 use super::{Context, Stream};
 
 const SURFACE_LDST: u32 = 2;
+const ADDRESS_MODE_CLAMP: u32 = 1;
 const READ_AS_INTEGER: u32 = 1;
 const NORMALIZED_COORDINATES: u32 = 2;
 const HOST_MEMORY: u32 = 1;
@@ -146,7 +147,11 @@ impl Array {
 
     pub fn add_texture(&self, sampling: Sampling) -> Result<u64, CUresult> {
         let texture = Texture {
-            address_modes: [sampling.address_mode; 3],
+            // A row is sampled as an image one texel high, at its edge, where a border would show.
+            address_modes: self.shape.size.map(|texels| match texels {
+                0 => ADDRESS_MODE_CLAMP,
+                _ => sampling.address_mode,
+            }),
             filter_mode: sampling.is_linear.into(),
             flags: u32::from(sampling.gives_integers) * READ_AS_INTEGER
                 + u32::from(sampling.is_normalised) * NORMALIZED_COORDINATES,
