@@ -18,7 +18,8 @@ const FEWEST_HASHED: usize = 1 << 14;
 /// Makes a key and a value of each item, and combines the values of each key. The result is sorted by key.
 ///
 /// `combine` must be associative, but need not be commutative: its left argument always comes from
-/// earlier items. The grouping is the same on every device. It needs memory for two copies of all pairs.
+/// earlier items. The grouping is the same on every device. It needs memory for all pairs, 12 more
+/// bytes for each, and up to a second copy if most keys differ.
 ///
 /// ```
 /// let sales = [("tea", 2), ("jam", 1), ("tea", 3)];
@@ -34,7 +35,7 @@ pub fn group_by<I: Items, K: Hash + Ord + Send + Sync, V: Send + Sync>(
     let _span = engine::Span::of_caller("par::group_by");
     let mut pairs: Vec<(K, V)> = map(items, pair);
     if pairs.len() >= FEWEST_HASHED {
-        // This leaves about one pair of each key. Keys whose hashes collide only leave more.
+        // This leaves about one pair of each key for each half. Keys whose hashes collide only leave more.
         let place_bits: u32 = (pairs.len().ilog2() + 1).max(32).next_multiple_of(8);
         let tags: &[u64] = &sort_by_hash(&pairs, place_bits);
         let place = move |rank: usize| (tags[rank] & !(u64::MAX << place_bits)) as usize;
@@ -44,13 +45,16 @@ pub fn group_by<I: Items, K: Hash + Ord + Send + Sync, V: Send + Sync>(
     combine_neighbours(pairs, |rank| rank, &combine)
 }
 
-/// For each pair, its key's hash with its place in the low bits, in rising order.
+/// For each pair, its key's hash with its place in the low bits. Each half is in rising order.
 fn sort_by_hash<K: Hash + Sync, V: Sync>(pairs: &[(K, V)], place_bits: u32) -> Vec<u64> {
     let mut tags: Vec<u64> = collect(pairs.len(), move |place| {
         let hash: u64 = BuildHasherDefault::<DefaultHasher>::new().hash_one(&pairs[place].0);
         hash << place_bits | place as u64
     });
-    sort_from(&mut tags, place_bits);
+    // A sort takes a second copy, and this is when memory is fullest.
+    for half in tags.chunks_mut(pairs.len().div_ceil(2)) {
+        sort_from(half, place_bits);
+    }
     tags
 }
 
