@@ -24,7 +24,7 @@ pub(crate) const PATIENCE: u64 = 5_000_000_000;
 static SEEN: AtomicU32 = AtomicU32::new(0);
 
 #[inline]
-pub(crate) fn is_seen() -> bool {
+pub fn is_seen() -> bool {
     SEEN.load(Relaxed) != 0
 }
 

@@ -5,10 +5,11 @@
 //! | `par` | closures on all lanes, from a program that runs on the GPU |
 //! | `task` | async on the device |
 //! | [`device`] | the lanes of a kernel |
-//! | `host` | buffers, streams and launches, in a program that runs on the host |
+//! | [`tile`] | kernels that multiply matrices on the tensor cores |
+//! | `host` | buffers, streams and launches; a program that runs on the GPU has part of it |
 //! | `gpu` | launching a kernel by name, in one call |
 //!
-//! Built for the GPU, it depends on the device runtime alone, and on serde, bincode and bytemuck
+//! Built for the GPU, it depends on the device runtime alone, and on serde, bincode, bytemuck and half
 //! for the features that use them. Built for the host with the `gpu` feature, it depends on the launcher. This is
 //! the only public crate.
 #![cfg_attr(not(feature = "std"), no_std)]
@@ -29,6 +30,9 @@ mod dim;
 pub mod gpu;
 #[cfg(all(feature = "gpu", not(target_os = "cuda")))]
 pub mod host;
+#[cfg(all(feature = "std", target_os = "cuda"))]
+#[path = "own_queue/mod.rs"]
+pub mod host;
 #[cfg(feature = "hostcall")]
 mod hostcall;
 mod kernel;
@@ -40,6 +44,7 @@ mod plain;
 pub mod task;
 #[cfg(feature = "std")]
 mod testing;
+pub mod tile;
 
 pub use copy::DeviceCopy;
 pub use device::any_bits::AnyBits;
@@ -66,6 +71,21 @@ pub use gpustd_macros::kernel;
 #[cfg(feature = "bytemuck")]
 pub use plain::Plain;
 
+/// Keeps its items in a build that can launch kernels from the device.
+#[cfg(all(feature = "std", target_os = "cuda"))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_own_queue {
+    ($($items:tt)*) => { $($items)* };
+}
+
+#[cfg(not(all(feature = "std", target_os = "cuda")))]
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_own_queue {
+    ($($items:tt)*) => {};
+}
+
 /// What the macros expand to. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
@@ -79,12 +99,17 @@ pub mod __private {
         crate::testing::run_test,
     };
 
+    #[cfg(all(feature = "std", target_os = "cuda"))]
+    pub use crate::host::call::Call;
+    pub use crate::__with_own_queue as with_own_queue;
+
     pub mod blocks {
         pub use crate::blocks::*;
     }
     #[cfg(target_os = "cuda")]
     pub use crate::kernel::exit::Exit;
-    pub use crate::kernel::{kind, parameter, signature};
+    pub use crate::kernel::{kind, options, parameter, signature};
+    pub use crate::device::arch::has_target;
     #[cfg(feature = "std")]
     pub use crate::testing::run_test_body;
 }

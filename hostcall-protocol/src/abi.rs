@@ -210,6 +210,23 @@ pub struct LaunchStatus {
     pub text: [u8; 1800],
 }
 
+impl LaunchStatus {
+    /// The panic's file name and message.
+    pub fn texts(&self) -> [&[u8]; 2] {
+        let mut rest: &[u8] = &self.text;
+        [self.file_bytes, self.message_bytes].map(|bytes| {
+            let taken: &[u8];
+            (taken, rest) = rest.split_at(rest.len().min(bytes as usize));
+            taken
+        })
+    }
+
+    /// The index in its block of the lane that panicked.
+    pub fn lane_in_block(&self) -> u32 {
+        self.lane.warp.wrapping_mul(32).wrapping_add(self.lane.lane)
+    }
+}
+
 const _: () = assert!(size_of::<LaunchStatus>() == 2048);
 const _: () = assert!(size_of::<Launch>() == 48 && size_of::<Boot>() == 104);
 

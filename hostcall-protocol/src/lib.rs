@@ -1,7 +1,7 @@
 //! The wire format between a device and its host: one source for both sides.
 //!
 //! The device appends [`Record`]s to a [`Ring`] in host memory. A record carries output, reports a
-//! fatal fault, asks for a grid, or announces a call whose arguments lie in a [`Port`]. The host
+//! fatal fault, asks for a grid, queues a launch, or announces a call whose arguments lie in a [`Port`]. The host
 //! answers a call by writing the port's [`Reply`] word. Each shared word has one writer at a time, so
 //! no read-modify-write crosses the bus, and the host polls one word however many threads exist.
 //!
@@ -12,6 +12,7 @@ pub mod abi;
 pub mod op;
 pub mod os;
 mod port;
+pub mod queue;
 mod record;
 mod region;
 mod ring;

@@ -86,6 +86,10 @@ pub enum Record {
     },
     Fault(Fault),
     Grid(Grid),
+    /// That many words of a [launch](crate::queue) follow the header.
+    Queued {
+        words: u32,
+    },
 }
 
 impl Record {
@@ -95,6 +99,7 @@ impl Record {
         match self {
             Self::Call(_) | Self::Fault(_) => 1,
             Self::Grid(_) => 2,
+            Self::Queued { words } => 1 + words as u64,
             Self::Output { bytes, .. } | Self::Skip { bytes } => 1 + bytes.div_ceil(8) as u64,
         }
     }
@@ -104,6 +109,7 @@ impl Record {
         matches!(
             self,
             Self::Output { .. }
+                | Self::Queued { .. }
                 | Self::Call(Call {
                     has_request: true,
                     ..
@@ -133,6 +139,7 @@ impl Record {
             Self::Output { stream, bytes } => 2 | (stream as u64) << 3 | (bytes as u64) << 32,
             Self::Skip { bytes } => 3 | (bytes as u64) << 32,
             Self::Fault(fault) => 4 | (fault as u64) << 32,
+            Self::Queued { words } => 6 | (words as u64) << 32,
             Self::Grid(grid) => {
                 5 | (grid.stream as u64) << 4
                     | (grid.warps as u64) << 8
@@ -188,6 +195,7 @@ impl Record {
                 warps: (header >> 8) as u8,
                 stream: header as u8 >> 4,
             }),
+            6 if high as usize <= crate::queue::MAX_WORDS => Self::Queued { words: high },
             _ => return None,
         })
     }

@@ -46,6 +46,12 @@ pub trait Device: Send + Sync + 'static {
         output: &mut [u8],
     ) -> Result<usize, Errno>;
 
+    /// Starts a [queued launch](gpustd_hostcall_protocol::queue), without waiting for anything. False if the runtime
+    /// would never send those bytes.
+    fn enqueue(&self, _launch: &[u8]) -> bool {
+        false
+    }
+
     /// Called after earlier output has been written, but for that of a thread which is blocked on a
     /// reader that has stopped. It need not return.
     fn end(&self, ending: Ending);

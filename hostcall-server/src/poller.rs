@@ -192,6 +192,13 @@ impl Poller {
                 Record::Grid(grid) => self
                     .calls
                     .start_grid(grid, ring.body(self.position)[0].load(Relaxed)),
+                Record::Queued { words } => {
+                    let words = ring.body(self.position)[..words as usize].iter();
+                    let bytes: Vec<u8> = words.flat_map(|word| word.load(Relaxed).to_le_bytes()).collect();
+                    if !self.calls.device.enqueue(&bytes) {
+                        return None;
+                    }
+                }
                 Record::Fault(fault) => self.end(|_| Ending::Fault(fault)),
             }
             self.position = ring.clear(self.position, words);

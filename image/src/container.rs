@@ -4,7 +4,10 @@ use std::io::Read;
 
 use gpustd_hostcall_protocol::VERSION as PROTOCOL_VERSION;
 
-use crate::{Arch, Error, Image, MachineCode, Manifest, Pointer, Release, Segment, Statics};
+use crate::{
+    Arch, Error, Image, Limits, MachineCode, Manifest, Pointer, Release, Segment, Statics, Target,
+    Variant,
+};
 
 /// The first bytes of every image.
 pub const MAGIC: [u8; 8] = *b"\x7fGPUSTD\n";
@@ -50,6 +53,36 @@ impl<'a> Reader<'a> {
         length
             .and_then(|length| self.0.split_off(..length))
             .ok_or(MISSING)
+    }
+
+    fn ptx(&mut self) -> Result<String, Error> {
+        match str::from_utf8(self.section()?) {
+            Ok(text) if !text.contains('\0') => Ok(text.to_owned()),
+            _ => Err(Error::Damaged("its PTX is not text")),
+        }
+    }
+
+    fn architectures(&mut self, image: &mut Image) -> Result<(), Error> {
+        image.manifest.floor = Target::from_code(self.small_number()?);
+        for kernel in &mut image.manifest.kernels {
+            kernel.limits = Limits {
+                target: self.small_number()?,
+                max_lanes: self.small_number()?,
+                cluster: self.small_number()?,
+                tile: [self.small_number()?, self.small_number()?],
+            };
+        }
+        image.variants = self.list(|reader| {
+            Ok(Variant {
+                part: Some(reader.small_number()?)
+                    .filter(|&part| (part as usize) < image.ptx.len())
+                    .ok_or(Error::Damaged("a variant belongs to no part"))?,
+                target: Target::from_code(reader.small_number()?),
+                ptx: reader.ptx()?,
+            })
+        })?;
+        image.imports = self.list(Self::ptx)?;
+        Ok(())
     }
 
     fn statics(&mut self) -> Result<Statics, Error> {
@@ -110,6 +143,30 @@ impl Writer {
     fn section(&mut self, bytes: &[u8]) {
         self.number(bytes.len() as u64);
         self.0.extend(bytes);
+    }
+
+    fn architectures(&mut self, image: &Image) {
+        let Manifest { floor, kernels, .. } = &image.manifest;
+        let is_plain: bool = *floor == Target::default()
+            && image.variants.is_empty()
+            && image.imports.is_empty()
+            && (kernels.iter()).all(|kernel| kernel.limits == Limits::default());
+        if is_plain {
+            return;
+        }
+        self.small_number(floor.code());
+        for limits in kernels.iter().map(|kernel| kernel.limits) {
+            self.small_number(limits.target);
+            self.small_number(limits.max_lanes);
+            self.small_number(limits.cluster);
+            limits.tile.into_iter().for_each(|size| self.small_number(size));
+        }
+        self.list(&image.variants, |writer, variant| {
+            writer.small_number(variant.part);
+            writer.small_number(variant.target.code());
+            writer.section(variant.ptx.as_bytes());
+        });
+        self.list(&image.imports, |writer, name| writer.section(name.as_bytes()));
     }
 
     fn statics(&mut self, statics: &Statics) {
@@ -174,6 +231,7 @@ impl Image {
         writer.section(&self.cpu_object);
         writer.statics(&self.statics);
         writer.list(&self.machine_code, Writer::machine_code);
+        writer.architectures(self);
         let content = writer.0;
         if content.len() as u64 > MAX_CONTENT_BYTES {
             return Err(Error::TooLarge);
@@ -229,14 +287,10 @@ impl Image {
 
     fn from_sections(mut reader: Reader<'_>, format: u32) -> Result<Self, Error> {
         let manifest = Manifest::decode(reader.section()?)?;
-        let mut text = || match str::from_utf8(reader.section()?) {
-            Ok(text) if !text.contains('\0') => Ok(text.to_owned()),
-            _ => Err(Error::Damaged("its PTX is not text")),
-        };
         let ptx = manifest
             .parts
             .iter()
-            .map(|_| text())
+            .map(|_| reader.ptx())
             .collect::<Result<Vec<String>, Error>>()?;
         let mut image = Self {
             manifest,
@@ -247,6 +301,9 @@ impl Image {
         if format >= 2 {
             image.statics = reader.statics()?;
             image.machine_code = reader.list(Reader::machine_code)?;
+            if !reader.0.is_empty() {
+                reader.architectures(&mut image)?;
+            }
         }
         Ok(image)
     }

@@ -9,13 +9,15 @@ mod machine_code;
 mod manifest;
 mod registers;
 mod statics;
+mod variants;
 
 pub use container::{FORMAT_VERSION, MAGIC, MAX_CONTENT_BYTES};
 pub use error::Error;
 pub use machine_code::{Arch, MachineCode, Release};
-pub use manifest::{CpuCode, Kernel, Manifest, Parameter, Part};
+pub use manifest::{CpuCode, Kernel, Limits, Manifest, Parameter, Part};
 pub use registers::Usage;
 pub use statics::{ADDRESSES_SYMBOL, Pointer, Segment, Statics};
+pub use variants::{Selection, Target, Variant};
 
 /// A program, or a set of kernels, for every device.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -29,4 +31,8 @@ pub struct Image {
     pub statics: Statics,
     /// The PTX, assembled in advance for some kinds of GPU. Format 1 has none.
     pub machine_code: Vec<MachineCode>,
+    /// Texts that replace some parts' PTX on later GPUs. Format 1 has none.
+    pub variants: Vec<Variant>,
+    /// The functions that other compilers' code must define when it is loaded. Format 1 has none.
+    pub imports: Vec<String>,
 }

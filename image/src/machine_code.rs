@@ -25,7 +25,7 @@ pub struct Arch(pub u32);
 
 impl Arch {
     /// The oldest kind that an image's PTX is written for.
-    const OLDEST: Self = Self(70);
+    pub(crate) const OLDEST: Self = Self(70);
 
     /// Whether code for this kind runs on `gpu`: the same generation, and no earlier in it.
     pub fn runs_on(self, gpu: Self) -> bool {

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
+use crate::{Arch, Error, Target};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
@@ -14,6 +14,9 @@ pub struct Manifest {
     /// On the device, a kernel's address is one more than its index here.
     pub kernels: Vec<Kernel>,
     pub cpu: Option<CpuCode>,
+    /// What all the PTX is written for, at least. It is stored with the variants.
+    #[serde(skip)]
+    pub floor: Target,
 }
 
 impl Manifest {
@@ -33,7 +36,7 @@ pub struct Part {
     pub crates: Vec<(String, u64)>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Kernel {
     /// The name by which it is launched.
     pub name: String,
@@ -47,9 +50,57 @@ pub struct Kernel {
     pub signature: Option<String>,
     /// Whether its lanes claim stacks.
     pub needs_context: bool,
+    /// They are stored with the variants.
+    #[serde(skip)]
+    pub limits: Limits,
+}
+
+/// What a kernel asks of its launches. Zero asks nothing.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Limits {
+    /// The [code](Target::from_code) of the one target that it has code for.
+    pub target: u32,
+    pub max_lanes: u32,
+    /// The blocks along x that run together.
+    pub cluster: u32,
+    /// The rows and columns of the output that each block computes.
+    pub tile: [u32; 2],
+}
+
+impl Limits {
+    pub fn has_tiles(&self) -> bool {
+        !self.tile.contains(&0)
+    }
+
+    /// Why the kernel cannot have this grid and block.
+    pub fn misshape(&self, grid: [u32; 3], block: [u32; 3]) -> Option<String> {
+        let (lanes, Self { max_lanes, cluster, .. }) = (block.iter().product::<u32>(), *self);
+        if max_lanes != 0 && lanes > max_lanes {
+            return Some(format!("the block has {lanes} lanes, and the kernel's `max_lanes` is {max_lanes}"));
+        }
+        let [blocks, ..] = grid;
+        (!blocks.is_multiple_of(cluster.max(1)))
+            .then(|| format!("the grid's x is {blocks}, which is no multiple of the kernel's `cluster` of {cluster}"))
+    }
+
+    /// Why the kernel cannot run on a kind of GPU or, without one, on the cpu device.
+    pub fn misfit(&self, gpu: Option<Arch>) -> Option<String> {
+        let target: Target = (self.target != 0).then(|| Target::from_code(self.target))?;
+        let device: String = match gpu {
+            Some(gpu) if target.runs_on(gpu) => return None,
+            Some(gpu) => gpu.to_string(),
+            None => "the cpu device".to_owned(),
+        };
+        Some(format!("has no variant for {device}: it needs {target}"))
+    }
 }
 
 impl Kernel {
+    /// Its name without the path.
+    pub fn plain_name(&self) -> &str {
+        self.name.rsplit("::").next().unwrap_or_default()
+    }
+
     /// Whether it is one of those with which the runtime does std's bulk operations.
     pub fn is_runtime(&self) -> bool {
         self.name.starts_with("gpustd_libc::bulk::") && !self.needs_context
@@ -60,6 +111,11 @@ impl Kernel {
 pub struct Parameter {
     pub size: u32,
     pub align: u32,
+}
+
+impl Parameter {
+    /// A `CUtensorMap`. No other parameter is aligned so.
+    pub const TENSOR_MAP: Self = Self { size: 128, align: 64 };
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -38,7 +38,8 @@ impl Manifest {
         let mut code = link_with(&[])?;
         // Each with the most that its frame may be.
         let mut limited: Vec<(&Kernel, u32)> = Vec::new();
-        for kernel in self.kernels.iter().filter(|kernel| !kernel.needs_context) {
+        let is_free = |kernel: &&Kernel| !kernel.needs_context && kernel.limits.max_lanes == 0;
+        for kernel in self.kernels.iter().filter(is_free) {
             let usage = measure(&code, kernel)?;
             if (LIMIT + 1..=NEAR).contains(&usage.registers) {
                 limited.push((kernel, usage.frame_bytes + SPILL_BYTES));
@@ -72,12 +73,8 @@ mod tests {
         // The registers that each kernel wants, and what it spills under the limit.
         let wants = [(80, 0), (84, 16), (90, 64), (128, 0)];
         let kernel = |part| Kernel {
-            name: String::new(),
-            symbol: String::new(),
             part,
-            parameters: Vec::new(),
-            signature: None,
-            needs_context: false,
+            ..Kernel::default()
         };
         let part = Part {
             name: String::new(),

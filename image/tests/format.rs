@@ -43,6 +43,7 @@ fn sample_of_format_1() -> Image {
         crates: vec![("core".into(), 1200)],
     };
     let kernel = Kernel {
+        limits: Default::default(),
         name: "saxpy".into(),
         symbol: "saxpy".into(),
         part: 0,
@@ -54,6 +55,7 @@ fn sample_of_format_1() -> Image {
         architecture: "x86_64".into(),
     });
     let manifest = Manifest {
+        floor: Default::default(),
         has_main: true,
         stack_overhead: 2304,
         parts: vec![part],

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use gpustd_image::Arch;
+use gpustd_image::{Arch, Target};
 
 use crate::{CodeChoice, Size};
 
@@ -44,6 +44,17 @@ pub enum Error {
         "the code `{0}` was asked for, and only a GPU runs that; choose a GPU, or use GPUSTD_CODE=auto"
     )]
     CodeOnCpu(CodeChoice),
+    #[error("the code of {asked} was asked for, and {gpu} does not run that; use GPUSTD_CODE=auto")]
+    CodeMisfit { asked: Arch, gpu: Arch },
+    #[error(
+        "the image was built with -Ctarget-cpu={floor}, which {gpu} does not run; build it without that"
+    )]
+    BelowFloor { floor: Target, gpu: Arch },
+    #[error(
+        "the image calls `{}`, which other code must define; give that to `Device::link_ptx` or `link_cubin` in a host program first",
+        .0.join("`, `")
+    )]
+    NoForeignCode(Vec<String>),
     #[error("the driver failed to {action}: {reason}; check nvidia-smi")]
     Driver {
         action: &'static str,

@@ -12,13 +12,14 @@ mod cpu;
 mod cuda;
 mod error;
 mod mapping;
+mod own_queue;
 mod plan;
 pub mod queue;
 mod session;
 mod size;
 
 pub use choice::DeviceChoice;
-pub use code::CodeChoice;
+pub use code::{CodeChoice, ForeignCode};
 pub use cuda::{GpuInfo, Inspection, gpus, inspect};
 pub use error::{Error, Failure};
 pub use plan::Plan;

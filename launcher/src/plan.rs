@@ -8,7 +8,7 @@ use gpustd_hostcall_protocol::abi::{
 };
 use gpustd_hostcall_server::Profile;
 
-use crate::{CodeChoice, Error, Size};
+use crate::{CodeChoice, Error, ForeignCode, Size};
 
 /// The alignment of the heap.
 pub(crate) const HEAP_ALIGN: u64 = 2 << 20;
@@ -24,6 +24,8 @@ pub struct Settings {
     pub lane_stack_size: Option<Size>,
     pub max_threads: Option<u32>,
     pub code: CodeChoice,
+    /// It is linked with an image that has imports.
+    pub foreign: Vec<ForeignCode>,
     /// Lists hostcalls on standard error.
     pub trace: bool,
     /// Records where the time goes.

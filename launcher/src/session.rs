@@ -10,12 +10,13 @@ use gpustd_hostcall_protocol::abi::{
     WORKER_MAIN, WORKER_PROFILED,
 };
 use gpustd_hostcall_protocol::os::Record;
-use gpustd_hostcall_protocol::{Errno, Op, Region};
+use gpustd_hostcall_protocol::{Errno, Op, Region, queue};
 use gpustd_hostcall_server::{Delay, Ending, Linux, Process, Profile, Server, Transfer};
-use gpustd_image::{Image, Kernel};
+use gpustd_image::{Arch, Image, Kernel};
 
+use crate::own_queue::OwnQueue;
 use crate::plan::Plan;
-use crate::queue::{Function, USUAL_SHARED_BYTES};
+use crate::queue::{Function, USUAL_SHARED_BYTES, is_valid_shape};
 use crate::{DeviceChoice, Error, Failure, Settings, cpu, cuda};
 
 /// A device that is ready for images.
@@ -67,6 +68,8 @@ pub(crate) trait Loaded: Send + Sync + 'static {
 }
 
 pub struct Session {
+    /// The kind of GPU whose variants it runs. None on the cpu device.
+    pub arch: Option<Arch>,
     server: Server,
     host: Arc<Host>,
 }
@@ -84,7 +87,18 @@ impl Session {
             Device::Cuda(context) => Box::new(cuda::Program::load(context, image, settings)?),
             Device::Cpu => Box::new(cpu::Program::load(image, settings)?),
         };
+        let arch: Option<Arch> = match device {
+            Device::Cuda(context) => Some(settings.code.variants_of(Arch(context.info.capability))),
+            Device::Cpu => None,
+        };
+        let kernels: &[Kernel] = &image.manifest.kernels;
+        let may_queue: bool = image.manifest.has_main && kernels.iter().any(|kernel| kernel.signature.is_some());
+        let functions = (0..kernels.len()).map_while(|index| loaded.function(Some(index)));
+        let queue = (loaded.function(None).filter(|_| may_queue))
+            .map(|replay| OwnQueue::new(device, arch, kernels.iter().cloned().zip(functions).collect(), replay))
+            .transpose()?;
         let host = Arc::new(Host {
+            queue,
             loaded,
             kernels: image.manifest.kernels.clone(),
             profile: settings.profile.clone(),
@@ -98,6 +112,7 @@ impl Session {
             settings.trace,
         );
         Ok(Self {
+            arch,
             server: server.map_err(Error::host("start the hostcall server"))?,
             host,
         })
@@ -160,6 +175,8 @@ type OnEnd = Box<dyn Fn(Ending, &Plan) + Send + Sync>;
 
 /// The server's view of a session.
 struct Host {
+    /// For a program that has a `#[kernel]`. It comes first, as it must go before the kernels do.
+    queue: Option<OwnQueue>,
     loaded: Box<dyn Loaded>,
     kernels: Vec<Kernel>,
     profile: Option<Arc<Profile>>,
@@ -191,7 +208,7 @@ impl Host {
                 .kernels
                 .get(index)
                 .is_some_and(|kernel| matches!(kernel.parameters[..], [one] if one.size == 8));
-        if !takes_pointer || !is_valid_shape(launch.grid, launch.block, launch.shared_bytes) {
+        if !takes_pointer || !is_valid_shape(launch.grid, launch.block) || launch.shared_bytes > USUAL_SHARED_BYTES {
             return Err(Errno::EINVAL);
         }
         let manner = match flags & LAUNCH_WAIT {
@@ -202,17 +219,6 @@ impl Host {
         };
         self.loaded.launch(&launch, manner)
     }
-}
-
-/// CUDA's limits, which the cpu device keeps too.
-fn is_valid_shape(grid: [u32; 3], block: [u32; 3], shared_bytes: u32) -> bool {
-    let within = |sizes: [u32; 3], limits: [u32; 3]| {
-        std::iter::zip(sizes, limits).all(|(size, limit)| (1..=limit).contains(&size))
-    };
-    within(grid, [i32::MAX as u32, 65_535, 65_535])
-        && within(block, [1024, 1024, 64])
-        && block.iter().product::<u32>() <= 1024
-        && shared_bytes <= USUAL_SHARED_BYTES
 }
 
 impl gpustd_hostcall_server::Device for Host {
@@ -243,11 +249,18 @@ impl gpustd_hostcall_server::Device for Host {
             Op::StartWorkers if (1..=self.loaded.plan().max_threads.into()).contains(&args[0]) => {
                 self.loaded.start_workers(args[0] as u32, 0)
             }
+            Op::Launch if args[0] == queue::JOIN => {
+                return self.queue.as_ref().ok_or(Errno::EINVAL)?.join(args[1], output);
+            }
             Op::Launch => self.launch(args, input),
             Op::User => return self.user_calls.get().ok_or(Errno::ENOSYS)?(args, input, output),
             _ => Err(Errno::EINVAL),
         }
         .map(|()| 0)
+    }
+
+    fn enqueue(&self, launch: &[u8]) -> bool {
+        self.queue.as_ref().and_then(|queue| queue.enqueue(launch)).is_some()
     }
 
     fn end(&self, ending: Ending) {

@@ -1,7 +1,7 @@
 //! Launching a kernel from the device.
 
 use core::ptr;
-use core::sync::atomic::Ordering::Acquire;
+use core::sync::atomic::Ordering::{Acquire, Relaxed};
 
 use super::lane::__gpustd_replay_panic;
 use super::status::Status;
@@ -9,8 +9,8 @@ use crate::boot::boot;
 use crate::context::{self, Role, role};
 use crate::protocol::abi::{LAUNCH_WAIT, Launch};
 use crate::protocol::os::Record;
-use crate::protocol::{Errno, Op};
-use crate::{hostcall, overlap};
+use crate::protocol::{self, Errno, Op, Word};
+use crate::{hostcall, overlap, ring};
 
 /// How long a lane's launch waits for room, in nanoseconds. The lane's own grid may be what fills the device.
 const LANE_PATIENCE: u64 = 1_000_000_000;
@@ -18,6 +18,21 @@ const LANE_PATIENCE: u64 = 1_000_000_000;
 /// The number of lanes that fill the device.
 pub fn par_lanes() -> u32 {
     boot().par_lanes
+}
+
+/// Appends a [launch](crate::protocol::queue) to the program's queue.
+///
+/// # Safety
+///
+/// The words are one, whose kernel may run with those parameters, and the queue has room for it.
+#[inline]
+pub unsafe fn enqueue(launch: &[u64]) {
+    let record = protocol::Record::Queued { words: launch.len() as u32 };
+    let (position, _) = ring::reserve(record.words());
+    for (word, &value) in core::iter::zip(ring::view().body(position), launch) {
+        word.set(value, Relaxed);
+    }
+    ring::view().publish(position, record);
 }
 
 /// Unwinds with the launch's panic if that was deferred. Otherwise returns its payload, a

@@ -10,7 +10,7 @@ mod status;
 
 pub use item::{ItemScope, begin_item, current_item};
 pub use lane::{at_exit, lane, on_failure, report_failure};
-pub use launch::{launch_and_wait, par_lanes, take_panic};
+pub use launch::{enqueue, launch_and_wait, par_lanes, take_panic};
 pub use share::{Job, MAX_SHARES, Width};
 pub use slot::Slot;
 pub use status::{Status, bequeath_capture, inherited_capture};

@@ -109,16 +109,20 @@ pub fn own_image(kernel: &str, span: Span) -> Own {
     }
 }
 
+/// cargo hides an error that ends in "warning emitted", as the compiler's own output can.
+fn explain(what: &str, errors: &str) -> String {
+    format!("{what}:\n{errors}\n")
+}
+
 fn report(failure: Failure, span: Span) -> TokenStream {
     match failure {
         Failure::Other(reason) => {
-            let message = format!("the kernels did not build for the GPU:\n{reason}");
+            let message: String = explain("the kernels did not build for the GPU", &reason);
             quote!(::core::compile_error!(#message);)
         }
         // This error comes when code is generated, so the compiler's own come instead if it has any.
         Failure::Host(errors) => {
-            let message =
-                format!("the crate did not compile when its kernels were checked:\n{errors}");
+            let message: String = explain("the crate did not compile when its kernels were checked", &errors);
             let fail = Ident::new("fail", Span::mixed_site());
             quote_spanned! {span=>
                 const _: () = {
@@ -177,11 +181,6 @@ pub fn other_crate(folder: &LitStr) -> syn::Result<TokenStream> {
         image.inputs.files.insert(workspace.join("Cargo.toml"));
         Ok(image)
     };
-    let explain = |reason: String| {
-        Error::new(
-            folder.span(),
-            format!("the kernel crate did not build for the GPU:\n{reason}"),
-        )
-    };
-    build().map(|image| image.items()).map_err(explain)
+    let failed = |reason: String| Error::new(folder.span(), explain("the kernel crate did not build for the GPU", &reason));
+    build().map(|image| image.items()).map_err(failed)
 }

@@ -162,7 +162,8 @@ impl Tools {
         )?;
         let files = fs::read_dir(scratch)
             .map_err(failed("read", scratch))?
-            .flatten();
+            .flatten()
+            .filter(|file| !file.file_name().to_string_lossy().contains("-sm_"));
         let texts = files.filter_map(|file| fs::read_to_string(file.path()).ok());
         let texts = texts.filter(|text| text.contains(".entry ")).collect();
         let _ = fs::remove_dir_all(scratch);

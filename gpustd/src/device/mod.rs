@@ -4,16 +4,22 @@
 //! `core::arch::asm!` under `#[cfg(target_os = "cuda")]`.
 
 pub(crate) mod any_bits;
+pub mod arch;
 mod atomic;
 pub mod fast;
+#[cfg(feature = "half")]
+mod halves;
 mod lane;
-mod primitive;
+pub(crate) mod primitive;
+pub mod ptx;
 mod shared;
 pub(crate) mod texture;
 pub(crate) mod view;
 mod word;
 
 pub use atomic::{AtomicF32, AtomicF64};
+#[cfg(feature = "half")]
+pub use halves::{AtomicHalf, Half, Pair};
 pub use lane::{Lane, WARP_SIZE};
 pub use shared::Shared;
 pub use texture::{Surface, Texel, Texture};

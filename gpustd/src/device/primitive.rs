@@ -23,6 +23,8 @@ primitives! {
     fn lane_in_block() -> u32 = "__gpustd_lane_in_block";
     fn block_in_grid() -> u64 = "__gpustd_block_in_grid";
     fn block_barrier() = "__gpustd_block_barrier";
+    fn converge() = "__gpustd_converge";
+    fn opaque(value: u32) -> u32 = "__gpustd_opaque";
     fn warp_barrier() = "__gpustd_warp_barrier";
     fn ballot(vote: bool) -> u32 = "__gpustd_ballot";
     fn shuffle(value: u32, lane: u32) -> u32 = "__gpustd_shuffle";
@@ -42,4 +44,9 @@ primitives! {
     fn add64(address: *mut u64, value: u64) -> u64 = "__gpustd_racy_add64";
     fn add_f32(address: *mut f32, value: f32) -> f32 = "__gpustd_racy_add_f32";
     fn add_f64(address: *mut f64, value: f64) -> f64 = "__gpustd_racy_add_f64";
+    fn extreme32(address: *mut u32, value: u32, kind: u32) -> u32 = "__gpustd_racy_extreme32";
+    fn extreme64(address: *mut u64, value: u64, kind: u32) -> u64 = "__gpustd_racy_extreme64";
+    fn at_exit(function: unsafe extern "C" fn()) = "__gpustd_at_exit";
+    fn leave_kernel() -> ! = "__gpustd_leave_kernel";
+    fn expose(address: *const u8) = "__gpustd_expose";
 }

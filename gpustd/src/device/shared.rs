@@ -56,7 +56,7 @@ impl<T: AnyBits> Shared<T> {
 
     #[inline(always)]
     #[track_caller]
-    fn element(self, index: usize) -> *mut T {
+    pub(super) fn element(self, index: usize) -> *mut T {
         // SAFETY: a slice of units is valid at any length, and checks the index as any slice does.
         // So the offset is within the array.
         unsafe {
@@ -106,6 +106,60 @@ fetch_add! {
     u64 => add64;
     f32 => add_f32;
     f64 => add_f64;
+}
+
+/// What `__gpustd_racy_extreme32` and `64` keep.
+#[derive(Clone, Copy)]
+enum Keep {
+    LeastSigned,
+    GreatestSigned,
+    LeastUnsigned,
+    GreatestUnsigned,
+}
+
+macro_rules! extremes {
+    ($($type:ty: $primitive:ident $bits:ty = |$value:pat_param| $kinds:expr;)*) => {$(
+        impl Shared<$type> {
+            /// Keeps the lesser atomically, and returns the earlier value. A NaN `value` is ignored.
+            #[inline(always)]
+            #[track_caller]
+            pub fn fetch_min(self, index: usize, value: $type) -> $type {
+                self.keep(index, value, 0)
+            }
+
+            /// Keeps the greater atomically, and returns the earlier value. A NaN `value` is ignored.
+            #[inline(always)]
+            #[track_caller]
+            pub fn fetch_max(self, index: usize, value: $type) -> $type {
+                self.keep(index, value, 1)
+            }
+
+            #[inline(always)]
+            #[track_caller]
+            fn keep(self, index: usize, value: $type, side: usize) -> $type {
+                use Keep::*;
+
+                if value.partial_cmp(&value).is_none() {
+                    return self.get(index);
+                }
+                let (element, $value) = (self.element(index), value);
+                let (kinds, bits): ([Keep; 2], $bits) = ($kinds, <$bits>::from_ne_bytes(value.to_ne_bytes()));
+                // SAFETY: as for `fetch_add`.
+                let earlier: $bits = unsafe { primitive::$primitive(element.cast(), bits, kinds[side] as u32) };
+                <$type>::from_ne_bytes(earlier.to_ne_bytes())
+            }
+        }
+    )*};
+}
+
+// Floats compare with a positive one as signed integers do, and with a negative one against unsigned ones.
+extremes! {
+    u32: extreme32 u32 = |_| [LeastUnsigned, GreatestUnsigned];
+    u64: extreme64 u64 = |_| [LeastUnsigned, GreatestUnsigned];
+    i32: extreme32 u32 = |_| [LeastSigned, GreatestSigned];
+    i64: extreme64 u64 = |_| [LeastSigned, GreatestSigned];
+    f32: extreme32 u32 = |value| if value.is_sign_positive() { [LeastSigned, GreatestSigned] } else { [GreatestUnsigned, LeastUnsigned] };
+    f64: extreme64 u64 = |value| if value.is_sign_positive() { [LeastSigned, GreatestSigned] } else { [GreatestUnsigned, LeastUnsigned] };
 }
 
 impl Lane {

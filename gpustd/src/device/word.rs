@@ -20,9 +20,9 @@ pub trait Word: AnyBits + sealed::Bits {}
 /// `flips` gives the bits that turn a number into its rank, from a word full of its sign, and the sign's bit.
 macro_rules! words {
     ($flips:expr; $($type:ty => $bits:ty),*) => {$(
-        impl Word for $type {}
+        impl $crate::device::Word for $type {}
 
-        impl sealed::Bits for $type {
+        impl $crate::device::word::sealed::Bits for $type {
             const NAME: &str = stringify!($type);
 
             #[inline(always)]
@@ -50,6 +50,9 @@ macro_rules! words {
         }
     )*};
 }
+
+#[cfg(feature = "half")]
+pub(super) use words;
 
 #[inline(always)]
 fn no_bits<T: Default>(_signs: T, _sign: T) -> T {

@@ -117,7 +117,7 @@ impl<'a> Custom<'a> {
             Code::Image(bytes) => of_image(device, self.name, bytes),
             Code::Ptx(ptx) => of_ptx(device, self.name, ptx),
         }?;
-        kernel.allow_shared_bytes(shape.shared_bytes)?;
+        kernel.check(&shape, [0; 2])?;
         let shape = if shape.device().is_some() {
             shape
         } else {

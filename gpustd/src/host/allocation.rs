@@ -1,6 +1,6 @@
 //! A piece of a device's memory.
 
-use gpustd_launcher::queue::{ALIGN, Refusal};
+use gpustd_launcher::queue::Refusal;
 
 use super::{Device, Error, Result};
 
@@ -40,15 +40,3 @@ pub(super) fn not_allocated(device: Device, bytes: usize, refusal: Refusal) -> E
     }
 }
 
-pub(super) fn bytes_of<T>(len: usize) -> Result<usize> {
-    const {
-        assert!(
-            align_of::<T>() <= ALIGN,
-            "an element may be aligned to 256 bytes at most"
-        )
-    };
-    let bytes = len as u128 * size_of::<T>() as u128;
-    isize::try_from(bytes)
-        .map(|bytes| bytes as usize)
-        .map_err(|_| Error::OutOfMemory { bytes })
-}

@@ -2,15 +2,21 @@
 
 use std::any::type_name;
 
+use gpustd_launcher::queue::tensor_map;
+
 use super::call::{Call, Lowered};
-use super::{Array, Buffer, DeviceBox, Error, GpuArray, Shape, Slice, View, ViewMut};
+use super::error::unusable;
+use super::sizes::extent;
+use super::uses::Access;
+use super::{Array, Buffer, DeviceBox, GpuArray, Shape, Slice, View, ViewMut};
 use crate::DeviceCopy;
 use crate::device::Texel;
 use crate::device::texture::Sampler;
 use crate::kernel::kind::{
-    Kind, ReadArray, ReadBox, ReadBuffer, SplitBuffer, Value, WriteArray, WriteBox, WriteBuffer,
+    Kind, ReadArray, ReadBox, ReadBuffer, ReadMatrix, SplitBuffer, Value, WriteArray, WriteBox, WriteBuffer, WriteMatrix,
 };
 use crate::kernel::parameter::Split;
+use crate::tile::Extent;
 
 mod sealed {
     pub trait Sealed<K> {
@@ -30,6 +36,8 @@ use sealed::Sealed as Lower;
 /// | `Chunks<T>`, `Tiles<T>` | one of those, paired with the length of a run or a row, below 2^32 |
 /// | `&T` | `&DeviceBox<T>` |
 /// | a reference to an atomic | `&mut DeviceBox<T>` |
+/// | `Matrix<T>` | `(&Buffer<T>, rows, columns)` |
+/// | `Block<T, R, C>` | `(&mut Buffer<T>, rows, columns)` |
 /// | `Texture<T, D>` | `(&Array<T, D>, Sampler)` |
 /// | `Surface<T, D>` | `&mut Array<T, D>` |
 ///
@@ -100,6 +108,8 @@ macro_rules! slices {
                 let step = checked_step(step, call);
                 call.memory(slice.access(true), Split { len: slice.len(), step });
             };)*
+            $((&$read, usize, usize): ReadMatrix = |(slice, rows, columns), call| lower_matrix(slice, [rows, columns], false, call);)*
+            $((&mut $written, usize, usize): WriteMatrix = |(slice, rows, columns), call| lower_matrix(slice, [rows, columns], true, call);)*
         }
     };
 }
@@ -131,20 +141,28 @@ arrays! {
     &mut Array<T, D>: WriteArray = |array| array.bind(None);
 }
 
-/// Also refuses a shape whose lanes could not tell their columns apart in 32 bits.
 fn checked_step(step: usize, call: &mut Call) -> u32 {
-    let (lanes, most) = (call.shape.lanes_along_x(), u32::MAX);
-    if lanes > most.into() {
-        call.fail(Error::InvalidShape(format!(
-            "the grid has {lanes} lanes along x, and with `Chunks` or `Tiles` may have {most}; give it a y"
-        )));
+    let checked = call.shape.check_step(step);
+    checked.map_err(|error| call.fail(error)).unwrap_or(0)
+}
+
+fn lower_matrix<T>(slice: &Slice<T>, [rows, columns]: [usize; 2], writes: bool, call: &mut Call) {
+    let access: Access = slice.access(writes);
+    let lower = || {
+        let extent: Extent = extent(access.address, slice.len(), rows, columns)?;
+        let sizes: [u32; 2] = [extent.rows, extent.columns];
+        if writes {
+            call.output = sizes;
+        } else {
+            let map = tensor_map(&access.device.0.raw, access.address, sizes, size_of::<T>() as u32);
+            call.maps.push((call.arguments.len(), map.map_err(unusable)?));
+        }
+        Ok(extent)
+    };
+    match { lower }() {
+        Ok(extent) => call.memory(access, extent),
+        Err(error) => call.fail(error),
     }
-    u32::try_from(step).unwrap_or_else(|_| {
-        call.fail(Error::InvalidArguments(format!(
-            "a run or a row has {step} elements, and may have {most}"
-        )));
-        0
-    })
 }
 
 fn lower_array<T: DeviceCopy, L: Copy>(

@@ -6,7 +6,8 @@ use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 use std::{fmt, slice};
 
-use super::allocation::{Allocation, bytes_of};
+use super::allocation::Allocation;
+use super::sizes::bytes_of;
 use super::slice::{Slice, Span};
 use super::uses::{Claim, Owner, Uses};
 use super::{Device, Result};

@@ -3,6 +3,8 @@
 use std::mem::MaybeUninit;
 use std::ops::Range;
 
+use gpustd_launcher::queue::TensorMap;
+
 use super::uses::Access;
 use super::{Device, Error, Result, Shape};
 use crate::kernel::signature::Fingerprints;
@@ -23,6 +25,10 @@ pub struct Call {
     /// A value's padding is not initialised.
     pub(super) bytes: Vec<MaybeUninit<u8>>,
     pub(super) accesses: Vec<Access>,
+    /// The tensor maps that stand for some arguments' addresses, with those arguments' indices.
+    pub(super) maps: Vec<(usize, TensorMap)>,
+    /// The rows and columns of the argument that a `Block` is a tile of.
+    pub(super) output: [u32; 2],
     pub(super) error: Option<Error>,
 }
 
@@ -33,6 +39,8 @@ impl Call {
             arguments: Vec::new(),
             bytes: Vec::new(),
             accesses: Vec::new(),
+            maps: Vec::new(),
+            output: [0; 2],
             error: None,
         }
     }

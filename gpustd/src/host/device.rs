@@ -4,7 +4,7 @@ use std::sync::{Mutex, OnceLock};
 use std::{env, fmt, ptr};
 
 use gpustd_launcher::queue::{Allocator, CPU_SHARED_BYTES, Queue, Refusal};
-use gpustd_launcher::{self as launcher, DeviceChoice};
+use gpustd_launcher::{self as launcher, DeviceChoice, ForeignCode};
 
 use super::backoff::Backoff;
 use super::embedded::embedded;
@@ -24,6 +24,8 @@ pub(super) struct State {
     pub allocator: Allocator,
     pub statuses: Statuses,
     pub modules: Modules,
+    /// What images that have imports are linked with.
+    pub foreign: Mutex<Vec<ForeignCode>>,
     pub quiet: Quiet,
     pub standby: Standby,
     info: DeviceInfo,
@@ -111,6 +113,7 @@ impl Device {
             raw,
             statuses: Statuses::default(),
             modules: Modules::default(),
+            foreign: Mutex::default(),
             quiet: Quiet::default(),
             standby: Standby::default(),
             info,
@@ -155,6 +158,31 @@ impl Device {
     /// driver assembles it, which takes from a tenth of a second to a few seconds.
     pub fn preload(self) -> Result<()> {
         embedded().try_for_each(|image| self.0.modules.get(self, image).map(drop))
+    }
+
+    /// Adds relocatable PTX from another compiler, as from `nvcc -rdc=true -ptx`. It defines functions that kernels
+    /// declare with `#[link_name = "cuda::NAME"]`, and is linked with each image that has those when that is loaded.
+    pub fn link_ptx(self, text: &str) -> Result<()> {
+        if text.contains('\0') {
+            return Err(Error::Load("the text is not PTX: it holds a NUL".to_owned()));
+        }
+        self.link(ForeignCode::Ptx(text.to_owned()))
+    }
+
+    /// The same with a relocatable cubin for this GPU, as from `nvcc -rdc=true -cubin`.
+    pub fn link_cubin(self, bytes: &[u8]) -> Result<()> {
+        self.link(ForeignCode::Cubin(bytes.to_vec()))
+    }
+
+    fn link(self, code: ForeignCode) -> Result<()> {
+        if !self.is_gpu() {
+            return Err(Error::Load(launcher::Error::PtxOnCpu.to_string()));
+        }
+        let mut foreign = lock(&self.0.foreign);
+        if !foreign.contains(&code) {
+            foreign.push(code);
+        }
+        Ok(())
     }
 
     pub(super) fn check(self) -> Result<()> {

@@ -1,4 +1,4 @@
-//! What can go wrong on the host's side.
+//! What can go wrong with a launch or a buffer.
 
 use std::fmt;
 use std::path::PathBuf;
@@ -7,33 +7,25 @@ use std::path::PathBuf;
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why some work failed. The device goes on working after all of these but [`Error::DeviceLost`].
-#[derive(Clone, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Error {
     /// A lane panicked.
-    #[error("{0}")]
     Panic(Box<Panic>),
     /// A trap, a wild pointer, an abort or a stack overflow stopped the device, for as long as this
     /// process lives.
-    #[error("the device is lost until this process ends: {0}")]
     DeviceLost(String),
     /// The device could not be opened, or did not take the work.
-    #[error("{0}")]
     Device(String),
     /// The device lacks the memory.
-    #[error(
-        "the device has no room for {bytes} more bytes; drop some buffers, or work in smaller pieces"
-    )]
     #[non_exhaustive]
     OutOfMemory {
         /// The size that was asked for.
         bytes: u128,
     },
     /// The image or PTX could not be loaded.
-    #[error("{0}")]
     Load(String),
     /// No kernel has the name.
-    #[error("there is no kernel `{name}`; {}", list(known))]
     #[non_exhaustive]
     UnknownKernel {
         /// The name that was asked for.
@@ -42,13 +34,10 @@ pub enum Error {
         known: Vec<String>,
     },
     /// The grid, the block or the shared memory is beyond what the device or the kernel allows.
-    #[error("invalid launch shape: {0}")]
     InvalidShape(String),
     /// The arguments differ from what the kernel or method takes, in number, type, length or device.
-    #[error("{0}")]
     InvalidArguments(String),
     /// A tuning cache could not be written.
-    #[error("cannot update the tuning cache {}: {reason}", path.display())]
     #[non_exhaustive]
     TuningCache {
         /// The cache's file.
@@ -57,6 +46,27 @@ pub enum Error {
         reason: String,
     },
 }
+
+impl fmt::Display for Error {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Panic(panic) => fmt::Display::fmt(panic, formatter),
+            Self::DeviceLost(cause) => write!(formatter, "the device is lost until this process ends: {cause}"),
+            Self::Device(message) | Self::Load(message) | Self::InvalidArguments(message) => formatter.write_str(message),
+            Self::OutOfMemory { bytes } => write!(
+                formatter,
+                "the device has no room for {bytes} more bytes; drop some buffers, or work in smaller pieces"
+            ),
+            Self::UnknownKernel { name, known } => write!(formatter, "there is no kernel `{name}`; {}", list(known)),
+            Self::InvalidShape(reason) => write!(formatter, "invalid launch shape: {reason}"),
+            Self::TuningCache { path, reason } => {
+                write!(formatter, "cannot update the tuning cache {}: {reason}", path.display())
+            }
+        }
+    }
+}
+
+impl std::error::Error for Error {}
 
 /// The message, since that is what `unwrap` and a failing `main` should print.
 impl fmt::Debug for Error {
@@ -111,6 +121,7 @@ impl fmt::Display for Panic {
 }
 
 /// The launcher's advice names its own options, which a host program sets through variables.
+#[cfg(not(target_os = "cuda"))]
 pub(super) fn reword(message: impl ToString) -> String {
     const OPTIONS: [(&str, &str); 7] = [
         ("--device ", "GPUSTD_DEVICE="),
@@ -128,6 +139,7 @@ pub(super) fn reword(message: impl ToString) -> String {
         })
 }
 
+#[cfg(not(target_os = "cuda"))]
 pub(super) fn unusable(error: gpustd_launcher::Error) -> Error {
     Error::Device(reword(error))
 }

@@ -30,6 +30,7 @@ mod pool;
 mod quiet;
 mod recording;
 mod shape;
+mod sizes;
 mod slice;
 mod standby;
 mod status;

@@ -93,6 +93,7 @@ fn settings(device: Device, manifest: &Manifest) -> Result<Settings> {
         lane_stack_size: variable("GPUSTD_LANE_STACK_SIZE")?,
         max_threads: variable("GPUSTD_MAX_THREADS")?,
         code: variable("GPUSTD_CODE")?.unwrap_or_default(),
+        foreign: lock(&device.0.foreign).clone(),
         profile: None,
         trace: env::var("GPUSTD_TRACE")
             .is_ok_and(|text| !["", "0", "false", "no", "off"].contains(&text.as_str())),

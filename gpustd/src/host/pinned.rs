@@ -42,7 +42,7 @@ impl<T: DeviceCopy> PinnedBuffer<T> {
 
     fn from_fn(device: Device, len: usize, element: impl Fn(usize) -> T) -> Result<Self> {
         device.check()?;
-        let memory = Pinned::new(&device.0.raw, super::allocation::bytes_of::<T>(len)?)
+        let memory = Pinned::new(&device.0.raw, super::sizes::bytes_of::<T>(len)?)
             .map_err(super::error::unusable)?;
         let start = memory.start().cast::<T>();
         // SAFETY: the memory is aligned to a page and has room.

@@ -6,7 +6,8 @@ use std::{fmt, mem};
 
 use gpustd_launcher::queue::ALIGN;
 
-use super::allocation::{Allocation, bytes_of};
+use super::allocation::Allocation;
+use super::sizes::bytes_of;
 use super::uses::{Claim, Uses};
 use super::{Buffer, Device, Error, Result, lock};
 use crate::AnyBits;

@@ -6,8 +6,9 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::{fmt, ptr, slice};
 
+use super::sizes::check_lengths;
 use super::uses::{Access, Claim, Uses};
-use super::{Device, Error, Result};
+use super::{Device, Result};
 use crate::DeviceCopy;
 
 /// Where some elements lie, and what keeps them alive.
@@ -40,15 +41,6 @@ impl Span {
 // It has one span. Without a size it cannot be swapped out of a view, and so outlive the borrow.
 #[repr(transparent)]
 pub struct Slice<T>(PhantomData<T>, [Span]);
-
-pub(super) fn check_lengths(from: usize, to: usize) -> Result<()> {
-    if from == to {
-        return Ok(());
-    }
-    Err(Error::InvalidArguments(format!(
-        "cannot copy {from} elements to a place for {to}; the lengths must be equal"
-    )))
-}
 
 pub(super) fn address_of<T>(pointer: *const T) -> u64 {
     pointer.expose_provenance() as u64

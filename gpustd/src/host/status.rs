@@ -74,24 +74,15 @@ impl Status {
     pub unsafe fn panic(&self, kernel: &str) -> Panic {
         // SAFETY: the caller's promise, and any bits are a record.
         let status = unsafe { &*self.host };
-        let mut text = &status.text[..];
-        let mut take = |bytes: u32| {
-            let (taken, rest) = text.split_at(text.len().min(bytes as usize));
-            text = rest;
-            String::from_utf8_lossy(taken).into_owned()
-        };
+        let [file, message] = status.texts().map(|text| String::from_utf8_lossy(text).into_owned());
         Panic {
             kernel: kernel.to_owned(),
-            file: take(status.file_bytes),
-            message: take(status.message_bytes),
+            file,
+            message,
             line: status.line,
             column: status.column,
             block: status.lane.block,
-            lane: status
-                .lane
-                .warp
-                .wrapping_mul(32)
-                .wrapping_add(status.lane.lane),
+            lane: status.lane_in_block(),
         }
     }
 }

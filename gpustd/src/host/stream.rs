@@ -8,7 +8,7 @@ use gpustd_launcher::queue::{Copier, Marker, Queue};
 
 use super::backoff::Backoff;
 use super::recording::{self, Recording, Step};
-use super::slice::check_lengths;
+use super::sizes::check_lengths;
 use super::submit::submit;
 use super::timeline::Timeline;
 use super::uses::Access;

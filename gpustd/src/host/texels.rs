@@ -7,9 +7,10 @@ use std::sync::Arc;
 
 use gpustd_launcher::queue::{self, ArrayShape, Sampling};
 
-use super::allocation::{Allocation, bytes_of, not_allocated};
+use super::allocation::{Allocation, not_allocated};
 use super::quiet::DropQuietly;
-use super::slice::{address_of, check_lengths};
+use super::sizes::{bytes_of, check_lengths};
+use super::slice::address_of;
 use super::uses::{Access, Claim, Owner};
 use super::{Device, Error, Result};
 use crate::device::Texel;

@@ -2,10 +2,10 @@
 
 use std::fmt;
 use std::marker::PhantomData;
-use std::ops::{Bound, Deref, DerefMut, Range, RangeBounds};
+use std::ops::{Deref, DerefMut, Range, RangeBounds};
 use std::sync::Arc;
 
-use super::allocation::bytes_of;
+use super::sizes::{bytes_of, within};
 use super::slice::{Slice, Span};
 use super::uses::Claim;
 use super::{Device, Error, Result};
@@ -22,17 +22,17 @@ pub struct ViewMut<'a, T>(Span, PhantomData<&'a mut Slice<T>>);
 impl<T> Slice<T> {
     /// The elements in a range, such as `10..20`.
     pub fn view(&self, range: impl RangeBounds<usize>) -> Result<View<'_, T>> {
-        Ok(View(self.part(self.checked(range)?), PhantomData))
+        Ok(View(self.part(within(range, self.len())?), PhantomData))
     }
 
     /// The same, to be written.
     pub fn view_mut(&mut self, range: impl RangeBounds<usize>) -> Result<ViewMut<'_, T>> {
-        Ok(ViewMut(self.part(self.checked(range)?), PhantomData))
+        Ok(ViewMut(self.part(within(range, self.len())?), PhantomData))
     }
 
     /// The elements before `middle`, and the rest.
     pub fn split_at_mut(&mut self, middle: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
-        let parts: [Range<usize>; 2] = [self.checked(..middle)?, middle..self.len()];
+        let parts: [Range<usize>; 2] = [within(..middle, self.len())?, middle..self.len()];
         Ok(parts
             .map(|part| ViewMut(self.part(part), PhantomData))
             .into())
@@ -53,26 +53,6 @@ impl<T> Slice<T> {
             let end: usize = start + len.min(self.len() - start);
             ViewMut(self.part(start..end), PhantomData)
         }))
-    }
-
-    fn checked(&self, range: impl RangeBounds<usize>) -> Result<Range<usize>> {
-        let start: u128 = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&before) => before as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end: u128 = match range.end_bound() {
-            Bound::Included(&last) => last as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => self.len() as u128,
-        };
-        if start > end || end > self.len() as u128 {
-            return Err(Error::InvalidArguments(format!(
-                "cannot take a view of {start}..{end} from {} elements",
-                self.len()
-            )));
-        }
-        Ok(start as usize..end as usize)
     }
 
     /// The range is within the slice.

@@ -41,4 +41,8 @@ kinds! {
     ReadArray,
     /// The same, that nothing else uses meanwhile.
     WriteArray,
+    /// A buffer with rows and columns, that nothing writes meanwhile.
+    ReadMatrix,
+    /// The same, that nothing else uses meanwhile. The launch has a block for each of its tiles.
+    WriteMatrix,
 }

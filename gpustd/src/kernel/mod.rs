@@ -7,5 +7,6 @@
 #[cfg(target_os = "cuda")]
 pub mod exit;
 pub mod kind;
+pub mod options;
 pub mod parameter;
 pub mod signature;

@@ -8,11 +8,11 @@ use std::thread;
 use std::time::Duration;
 
 use gpustd_hostcall_protocol::abi::WORKER_KERNEL;
-use gpustd_image::{Arch, Image, MachineCode};
+use gpustd_image::{Arch, Image, MachineCode, Selection, Target};
 
 use super::module::Module;
 use super::{Context, driver, jit};
-use crate::{CodeChoice, Error};
+use crate::{CodeChoice, Error, ForeignCode};
 
 /// How long the driver may assemble before a person is told why nothing happens.
 const PATIENCE: Duration = Duration::from_secs(2);
@@ -30,7 +30,7 @@ pub fn inspect(
     image: &Image,
     choice: CodeChoice,
 ) -> Result<Inspection, Error> {
-    let (module, code) = load(context, image, choice)?;
+    let (module, code) = load(context, image, choice, &[])?;
     let kernels = image.manifest.kernels.iter();
     let registers = kernels
         .map(|kernel| module.function(&kernel.symbol)?.registers())
@@ -43,10 +43,21 @@ pub(super) fn load(
     context: &Arc<Context>,
     image: &Image,
     choice: CodeChoice,
+    foreign: &[ForeignCode],
 ) -> Result<(Module, String), Error> {
     let gpu = Arch(context.info.capability);
+    let (asked, floor): (Arch, Target) = (choice.variants_of(gpu), image.manifest.floor);
+    let code: Selection<'_> = image.select(asked).ok_or(Error::BelowFloor { floor, gpu: asked })?;
+    if asked > gpu || !code.target.runs_on(gpu) {
+        return Err(Error::CodeMisfit { asked, gpu });
+    }
+    let foreign: &[ForeignCode] = match (&image.imports[..], foreign) {
+        ([], _) => &[],
+        (_, []) => return Err(Error::NoForeignCode(image.imports.clone())),
+        _ => foreign,
+    };
     let mut why = String::new();
-    if choice != CodeChoice::Ptx {
+    if matches!(choice, CodeChoice::Auto | CodeChoice::Machine) {
         match machine_code(context, image, gpu) {
             Ok((module, code)) => return Ok((module, format!("machine code for {code}"))),
             Err(reason) if choice == CodeChoice::Machine => {
@@ -55,7 +66,10 @@ pub(super) fn load(
             Err(reason) => why = format!(" ({reason})"),
         }
     }
-    let module = explaining_delay(gpu, || jit::assemble(context, image))?;
+    let module = explaining_delay(gpu, || jit::assemble(context, &image.manifest, &code, foreign))?;
+    if code.target != Target::default() {
+        why += &format!(", for {}", code.target);
+    }
     Ok((module, format!("PTX that the driver assembled{why}")))
 }
 

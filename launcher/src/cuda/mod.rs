@@ -20,6 +20,7 @@ mod program;
 mod spare_streams;
 mod stream;
 pub(crate) mod sys;
+mod tensor_map;
 mod transfers;
 
 pub(crate) use array::Array;
@@ -35,3 +36,4 @@ pub(crate) use module::{Function, Module};
 pub(crate) use pool::Pool;
 pub(crate) use program::Program;
 pub(crate) use stream::Stream;
+pub use tensor_map::TensorMap;

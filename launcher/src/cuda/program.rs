@@ -82,7 +82,7 @@ impl Program {
                 Ok((region, pools, Transfers::new(context)?))
             });
             (
-                super::load::load(context, image, settings.code),
+                super::load::load(context, image, settings.code, &settings.foreign),
                 resources.join().expect("allocating does not panic"),
             )
         });

@@ -99,12 +99,14 @@ pub enum CUjit_option {
     CU_JIT_MAX_REGISTERS = 0,
     CU_JIT_ERROR_LOG_BUFFER = 5,
     CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES = 6,
+    CU_JIT_TARGET = 9,
     CU_JIT_GENERATE_LINE_INFO = 13,
 }
 
 #[derive(Clone, Copy)]
 #[repr(u32)]
 pub enum CUjitInputType {
+    CU_JIT_INPUT_CUBIN = 0,
     CU_JIT_INPUT_PTX = 1,
 }
 
@@ -232,6 +234,11 @@ functions! {
     fn cuStreamWaitEvent(h_stream: CUstream, h_event: CUevent, flags: c_uint);
     fn cuSurfObjectCreate(p_surf_object: *mut u64, p_res_desc: *const c_void);
     fn cuSurfObjectDestroy(surf_object: u64);
+    fn cuTensorMapEncodeTiled(
+        tensor_map: *mut c_void, tensor_data_type: c_uint, tensor_rank: c_uint, global_address: CUdeviceptr,
+        global_dim: *const c_void, global_strides: *const c_void, box_dim: *const c_void,
+        element_strides: *const c_void, interleave: c_uint, swizzle: c_uint, l2_promotion: c_uint, oob_fill: c_uint
+    );
     fn cuTexObjectCreate(
         p_tex_object: *mut u64, p_res_desc: *const c_void, p_tex_desc: *const c_void,
         p_res_view_desc: *const c_void

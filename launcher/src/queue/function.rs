@@ -28,21 +28,6 @@ impl Function {
     pub(crate) fn cpu(entry: cpu::Entry, program: Arc<cpu::Resources>) -> Self {
         Self(FunctionOn::Cpu(entry, program))
     }
-
-    /// The most dynamic shared memory that a launch may have. If that covers the `wanted` bytes, launches
-    /// may have them from now on.
-    pub fn make_shared_room(&self, device: &Device, wanted: usize) -> Result<u32, Error> {
-        let (FunctionOn::Cuda(function), Device::Cuda(context)) = (&self.0, device) else {
-            return Ok(CPU_SHARED_BYTES);
-        };
-        context.bind();
-        let own: u32 = function.shared_bytes()?;
-        let room: u32 = context.info.shared_bytes.saturating_sub(own);
-        if wanted > USUAL_SHARED_BYTES.saturating_sub(own) as usize {
-            function.allow_shared_bytes(room)?;
-        }
-        Ok(room)
-    }
 }
 
 /// PTX from any compiler, loaded.

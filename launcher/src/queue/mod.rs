@@ -6,6 +6,7 @@ mod array;
 mod copier;
 mod function;
 mod graph;
+mod launchable;
 mod memory;
 
 use std::ffi::c_void;
@@ -19,10 +20,12 @@ use function::FunctionOn;
 pub(crate) use function::USUAL_SHARED_BYTES;
 pub use function::{CPU_SHARED_BYTES, Foreign, Function};
 pub use graph::Graph;
+pub(crate) use launchable::is_valid_shape;
+pub use launchable::{Launchable, Misshape, Shape, tensor_map};
 pub use memory::{ALIGN, Allocator, Pinned};
 
 use crate::cuda::sys::{self, CUresult};
-pub use crate::cuda::{ArrayShape, Sampling};
+pub use crate::cuda::{ArrayShape, Sampling, TensorMap};
 use crate::{Device, Error, Failure, cpu, cuda};
 
 /// Why a device did not take some work.
@@ -128,7 +131,7 @@ impl Queue {
     pub unsafe fn launch(
         &self,
         function: &Function,
-        (grid, block, shared_bytes): ([u32; 3], [u32; 3], u32),
+        (grid, block, shared_bytes): Shape,
         arguments: &[*const c_void],
         sizes: &[usize],
     ) -> Result<(), Refusal> {

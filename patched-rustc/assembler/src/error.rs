@@ -3,7 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
-use gpustd_image::{Arch, Release};
+use gpustd_image::{Arch, Release, Target};
 
 const INSTALL: &str = "run scripts/setup.sh --assembler in a gpustd checkout, or set GPUSTD_PTXAS to the ptxas of a CUDA toolkit";
 
@@ -21,9 +21,13 @@ pub enum Error {
     Failed {
         tool: &'static str,
         release: Release,
-        arch: Arch,
+        arch: Target,
         log: String,
     },
+    #[error("the program is built with -Ctarget-cpu={floor}, which {arch} does not run; leave out one of the two")]
+    BelowFloor { arch: Arch, floor: Target },
+    #[error("the program calls `{0}`, which is linked when it runs, so it can have no machine code")]
+    Import(String),
     #[error("nvlink did not report the registers of the kernel `{0}`; use another release")]
     NoUsage(String),
     #[error("{} {source}", path.display())]

@@ -17,7 +17,7 @@ use std::{env, fs};
 
 pub use error::Error;
 use gpustd_cache::Cache;
-use gpustd_image::{Arch, Image, MachineCode};
+use gpustd_image::{Arch, Image, MachineCode, Selection, Target};
 use rayon::prelude::*;
 use tempfile::TempDir;
 use tools::Tools;
@@ -86,22 +86,27 @@ impl Assembler {
     }
 
     /// A part that fails here fails again for each image that holds it, and is reported then.
-    fn fill_cache<'a>(&self, images: impl Iterator<Item = &'a Image>) {
-        let parts: HashSet<(&String, Option<u32>)> = images
-            .flat_map(|image| image.ptx.iter().zip(&image.manifest.parts))
-            .map(|(text, part)| (text, part.max_registers))
-            .collect();
-        let parts = Vec::from_iter(parts);
+    fn fill_cache<'a>(&self, images: impl Iterator<Item = &'a Image> + Clone) {
         for &arch in &self.archs {
-            self.assemble(&parts, arch);
+            let mut parts: HashSet<Job<'_>> = HashSet::new();
+            for image in images.clone() {
+                let limits = image.manifest.parts.iter().map(|part| part.max_registers);
+                parts.extend(image.select(arch).iter().flat_map(|code| jobs(code, limits.clone(), arch)));
+            }
+            self.assemble(&Vec::from_iter(parts));
         }
     }
 
     fn machine_code(&self, image: &Image, arch: Arch) -> Result<MachineCode, Error> {
+        if let Some(name) = image.imports.first() {
+            return Err(Error::Import(name.clone()));
+        }
+        let floor: Target = image.manifest.floor;
+        let code: Selection<'_> = image.select(arch).ok_or(Error::BelowFloor { arch, floor })?;
         let link = |limits: &[Option<u32>]| {
-            let parts: Vec<_> = image.ptx.iter().zip(limits.iter().copied()).collect();
-            let objects: Result<Vec<_>, _> = self.assemble(&parts, arch).into_iter().collect();
-            self.tools.link(&objects?, arch)
+            let parts: Vec<Job<'_>> = jobs(&code, limits.iter().copied(), arch);
+            let objects: Result<Vec<_>, _> = self.assemble(&parts).into_iter().collect();
+            self.tools.link(&objects?, target(&code, arch))
         };
         let linked = image
             .manifest
@@ -113,25 +118,34 @@ impl Assembler {
         })
     }
 
-    /// The object of each text, with at most its number of registers.
-    fn assemble(
-        &self,
-        parts: &[(&String, Option<u32>)],
-        arch: Arch,
-    ) -> Vec<Result<Vec<u8>, Error>> {
+    /// The object of each.
+    fn assemble(&self, parts: &[Job<'_>]) -> Vec<Result<Vec<u8>, Error>> {
         // The longest first, so that no core is left with one at the end.
         let mut order: Vec<usize> = (0..parts.len()).collect();
         order.sort_by_key(|&index| Reverse(parts[index].0.len()));
         let object = |index: usize| {
-            let (text, limit) = parts[index];
-            let kind = format!("{arch}.{}.cubin", limit.unwrap_or(0));
-            let make = || self.tools.assemble(text, limit, arch);
+            let (text, limit, target) = parts[index];
+            let kind = format!("{target}.{}.cubin", limit.unwrap_or(0));
+            let make = || self.tools.assemble(text, limit, target);
             (index, self.cache.get_or_make(text.as_bytes(), &kind, make))
         };
         let mut objects: Vec<_> = order.into_iter().par_bridge().map(object).collect();
         objects.sort_by_key(|&(index, _)| index);
         objects.into_iter().map(|(_, object)| object).collect()
     }
+}
+
+/// A text, the most registers that it may have, and what to assemble it for.
+type Job<'a> = (&'a str, Option<u32>, Target);
+
+/// If one part needs its GPU exactly, all are assembled so.
+fn target(code: &Selection<'_>, arch: Arch) -> Target {
+    code.target.max(arch.into())
+}
+
+fn jobs<'a>(code: &Selection<'a>, limits: impl Iterator<Item = Option<u32>>, arch: Arch) -> Vec<Job<'a>> {
+    let job = |(&text, limit): (&&'a str, Option<u32>)| (text, limit, target(code, arch));
+    code.ptx.iter().zip(limits).map(job).collect()
 }
 
 fn scratch_folder() -> Result<TempDir, Error> {

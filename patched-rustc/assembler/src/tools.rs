@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use gpustd_image::{Arch, Release, Usage};
+use gpustd_image::{Arch, Release, Target, Usage};
 
 use crate::{Error, scratch_folder};
 
@@ -63,7 +63,7 @@ impl Tools {
         &self,
         ptx: &str,
         max_registers: Option<u32>,
-        arch: Arch,
+        arch: Target,
     ) -> Result<Vec<u8>, Error> {
         let mut ptxas = Command::new(&self.ptxas);
         ptxas
@@ -78,7 +78,7 @@ impl Tools {
         Ok(object)
     }
 
-    pub fn link(&self, objects: &[Vec<u8>], arch: Arch) -> Result<Linked, Error> {
+    pub fn link(&self, objects: &[Vec<u8>], arch: Target) -> Result<Linked, Error> {
         let mut nvlink = Command::new(&self.nvlink);
         nvlink.arg("--verbose");
         let inputs = objects.iter().enumerate();
@@ -92,7 +92,7 @@ impl Tools {
         &self,
         tool: &'static str,
         mut command: Command,
-        arch: Arch,
+        arch: Target,
         inputs: impl IntoIterator<Item = (String, &'a [u8])>,
     ) -> Result<(Vec<u8>, String), Error> {
         let folder = scratch_folder()?;

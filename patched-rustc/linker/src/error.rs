@@ -26,6 +26,10 @@ pub enum Error {
     Undefined(Vec<String>),
     #[error("{place} uses {construct}, which the GPU target does not support")]
     Unsupported { place: String, construct: String },
+    #[error("the kernel `{name}` {problem}")]
+    Kernel { name: String, problem: String },
+    #[error("the foreign function `{name}` {problem}")]
+    Import { name: String, problem: &'static str },
     #[error("{0}")]
     Arch(String),
     #[error(transparent)]

@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use gpustd_image::Arch;
+use gpustd_image::{Arch, Target};
 
 use crate::Error;
 
@@ -21,6 +21,8 @@ pub struct Options {
     /// Rust's own sysroot, which holds `rust-lld`.
     pub(crate) toolchain: PathBuf,
     pub(crate) without_cpu: bool,
+    /// What `-Ctarget-cpu` names.
+    pub(crate) floor: Target,
     /// The kinds of GPU to add machine code for, and the ptxas that makes it.
     pub(crate) archs: Vec<Arch>,
     pub(crate) ptxas: PathBuf,
@@ -64,7 +66,10 @@ impl Options {
                 b"--export-symbol" => options
                     .exports
                     .push(value()?.to_string_lossy().into_owned()),
-                b"--target" | b"--target-cpu" | b"--target-feature" | b"-L" => drop(value()?),
+                b"--target-cpu" => {
+                    options.floor = value()?.to_string_lossy().parse().map_err(Error::Arch)?;
+                }
+                b"--target" | b"--target-feature" | b"-L" => drop(value()?),
                 b"--debug" => {}
                 b"--line-tables" => options.line_tables = true,
                 b"--no-cpu" => options.without_cpu = true,

@@ -23,6 +23,7 @@ pub fn build(options: &Options) -> Result<Image, Error> {
     context.discard_names(true);
     let module = inputs::load(&context, options)?;
     let (mut manifest, statics) = lower(&module, options)?;
+    let imports: Vec<String> = lower::imports::run(&module)?;
     module.verify().map_err(Error::Internal)?;
     let plan = split::plan(&module, &mut manifest);
     let bitcode = module.bitcode();
@@ -30,7 +31,7 @@ pub fn build(options: &Options) -> Result<Image, Error> {
     std::mem::forget(module);
     std::mem::forget(context);
     let mut image = emit::image(manifest, &bitcode, &plan, options)?;
-    image.statics = statics;
+    (image.statics, image.imports) = (statics, imports);
     if let Some(assembler) = assembler {
         assembler.add_code(&mut image)?;
     }
@@ -112,6 +113,7 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), 
 
     let manifest = Manifest {
         has_main: description.has_main,
+        floor: options.floor,
         stack_overhead: locals.stack_overhead(),
         kernels: kernels.into_iter().map(|kernel| kernel.record).collect(),
         ..Manifest::default()

@@ -236,10 +236,7 @@ mod tests {
             let kernel = |symbol: &str| Kernel {
                 symbol: symbol.to_owned(),
                 name: symbol.to_owned(),
-                part: 0,
-                parameters: Vec::new(),
-                signature: None,
-                needs_context: false,
+                ..Kernel::default()
             };
             let mut manifest = Manifest {
                 kernels: vec![kernel("one"), kernel("two")],

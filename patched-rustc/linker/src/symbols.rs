@@ -46,6 +46,10 @@ pub const CRATE: &str = "gpustd-crate";
 pub const SYSROOT: &str = "gpustd-sysroot";
 /// The tag of a kernel's body.
 pub const KERNEL_BODY: &str = "gpustd-kernel-body";
+/// The tag of such a body that works on tiles.
+pub const TILES: &str = "gpustd-tiles";
+/// The tag of an entry whose blocks run in clusters, with their number.
+pub const CLUSTER: &str = "gpustd-cluster";
 
 pub const RUNTIME_CRATE: &str = "gpustd_libc";
 

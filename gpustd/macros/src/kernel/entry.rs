@@ -6,6 +6,7 @@ use quote::{format_ident, quote, quote_spanned};
 use syn::{Generics, Ident, ItemFn, Signature};
 
 use super::instances::{self, Instance};
+use super::options::Options;
 use super::parameters::Argument;
 
 /// The path by which an image knows the kernel called `symbol`.
@@ -14,7 +15,7 @@ pub fn path(symbol: &str) -> TokenStream {
 }
 
 /// The function, and an entry for each instance.
-pub fn items(function: &ItemFn, arguments: &[Argument], instances: &[Instance]) -> TokenStream {
+pub fn items(function: &ItemFn, options: &Options, arguments: &[Argument], instances: &[Instance]) -> TokenStream {
     let mut body = function.clone();
     body.vis = syn::Visibility::Inherited;
     body.attrs
@@ -45,7 +46,7 @@ pub fn items(function: &ItemFn, arguments: &[Argument], instances: &[Instance]) 
                 .collect(),
             None => written.clone(),
         };
-        entry(&function.sig, arguments, &markers, instance)
+        entry(&function.sig, options, arguments, &markers, instance)
     });
     quote! {
         const _: () = {
@@ -60,6 +61,7 @@ pub fn items(function: &ItemFn, arguments: &[Argument], instances: &[Instance]) 
 
 fn entry(
     signature: &Signature,
+    options: &Options,
     arguments: &[Argument],
     markers: &[TokenStream],
     instance: &Instance,
@@ -97,12 +99,37 @@ fn entry(
         ),
         None => (quote!(SAFE), quote!(#name #given(#(#passed),*))),
     };
-    let statements = quote! {
+    let mut statements = quote! {
         let #lane = unsafe { ::gpustd::device::Lane::new() };
         #(#receipts)*
         #call
     };
+    if let Some((number, is_exact)) = options.arch {
+        statements = quote!(if #private::has_target::<#number, #is_exact>() { #statements });
+    }
+    let numbered = (!options.is_test).then(|| {
+        quote! {
+            #private::with_own_queue! {
+                #[allow(non_local_definitions)]
+                unsafe impl ::gpustd::host::Instance for #name #given {
+                    #[inline]
+                    fn __kernel() -> *const () { __entry as *const () }
+                }
+            }
+        }
+    });
+    let record: TokenStream = record(options, markers, arguments.len() < signature.inputs.len());
     quote! {
+        #[cfg(target_os = "cuda")]
+        const _: () = {
+            #[used]
+            #[unsafe(export_name = ::core::concat!("__gpustd_options_", #path))]
+            static __OPTIONS: #private::options::Record = #record;
+        };
+
+        #[cfg(not(target_os = "cuda"))]
+        const _: #private::options::Record = #record;
+
         #[cfg(target_os = "cuda")]
         const _: () = {
             #[unsafe(export_name = ::core::concat!(#path))]
@@ -114,7 +141,10 @@ fn entry(
                 ::core::mem::forget(__exit);
             }
 
+            #numbered
+
             const __ARGUMENTS: &[(u64, &str)] = &[#(#described),*];
+            #[used]
             #[unsafe(export_name = ::core::concat!("__gpustd_signature_", #path))]
             static __SIGNATURE: [u8; #private::signature::length(#private::signature::#header, __ARGUMENTS)] =
                 #private::signature::record(#private::signature::#header, __ARGUMENTS);
@@ -125,5 +155,27 @@ fn entry(
             #[allow(dead_code, clippy::too_many_arguments)]
             unsafe fn __entry(#(#parameters),*) { #statements }
         };
+    }
+}
+
+/// What the linker is told of the kernel. Making it checks the options and the parameters against each other.
+fn record(options: &Options, markers: &[TokenStream], has_lane: bool) -> TokenStream {
+    let private = quote!(::gpustd::__private);
+    let target: u32 = options.arch.map_or(0, |(number, is_exact)| number * 2 + u32::from(is_exact));
+    let [max_lanes, min_blocks, cluster] = [&options.max_lanes, &options.min_blocks, &options.cluster]
+        .map(|given| match given {
+            Some(number) => quote!(::core::option::Option::Some((#number) as u64)),
+            None => quote!(::core::option::Option::None),
+        });
+    quote! {
+        #private::options::Options {
+            target: #target,
+            max_lanes: #max_lanes,
+            min_blocks: #min_blocks,
+            cluster: #cluster,
+            has_lane: #has_lane,
+            roles: &[#(<#markers as #private::parameter::Parameter>::ROLE),*],
+        }
+        .record()
     }
 }

@@ -3,11 +3,9 @@
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::parse::Parser;
-use syn::punctuated::Punctuated;
-use syn::{AngleBracketedGenericArguments, Error, GenericParam, Generics, Signature, Token};
+use syn::{Error, GenericParam, Generics, Signature};
 
-type Listed = Punctuated<AngleBracketedGenericArguments, Token![,]>;
+use super::options::Listed;
 
 /// What the image has an entry for.
 pub struct Instance {
@@ -27,20 +25,7 @@ pub fn generics(signature: &Signature) -> Generics {
     generics
 }
 
-/// `options` are those of the attribute.
-pub fn read(options: TokenStream, signature: &Signature) -> syn::Result<Vec<Instance>> {
-    let mut listed = Listed::new();
-    syn::meta::parser(|option| {
-        if !option.path.is_ident("instances") {
-            return Err(option.error("a kernel's one option is `instances(..)`"));
-        }
-        let list;
-        syn::parenthesized!(list in option.input);
-        listed.extend(Listed::parse_terminated(&list)?);
-        Ok(())
-    })
-    .parse2(options)?;
-
+pub fn read(listed: &Listed, signature: &Signature) -> syn::Result<Vec<Instance>> {
     let (name, count): (String, usize) = (
         signature.ident.unraw().to_string(),
         generics(signature).params.len(),
@@ -55,7 +40,7 @@ pub fn read(options: TokenStream, signature: &Signature) -> syn::Result<Vec<Inst
         }]);
     }
     let mut instances: Vec<Instance> = Vec::new();
-    for arguments in &listed {
+    for arguments in listed {
         if arguments.args.len() != count || count == 0 {
             let message = format!(
                 "`{name}` has {count} generic parameters, and this gives {}",

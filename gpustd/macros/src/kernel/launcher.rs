@@ -27,6 +27,29 @@ pub fn items(function: &ItemFn, arguments: &[Argument], instances: &[Instance]) 
     let [shape, call] = ["shape", "call"].map(|name| Ident::new(name, Span::mixed_site()));
     let safety = unsafety.map(|_| quote!(#[doc = "\n# Safety\n\nThe kernel's own conditions hold for these arguments and this shape."]));
     let instance = quote!(::gpustd::host::Instance);
+    let heading = quote! {
+        /// Starts the kernel. Wait for the result, or on the host await it.
+        #safety
+        #vis #unsafety fn launch(
+            #shape: ::gpustd::host::Shape,
+            #(#names: impl ::gpustd::host::Argument<<#markers as ::gpustd::__private::parameter::Parameter>::Kind>),*
+        ) -> ::gpustd::host::Launch where Self: #instance
+    };
+    let launcher = |start: TokenStream| {
+        quote! {
+            #[allow(dead_code, clippy::too_many_arguments)]
+            impl #parameters #name #given where #(#bounds,)* {
+                #heading {
+                    #[allow(unused_mut)]
+                    let mut #call = ::gpustd::__private::Call::new(#shape);
+                    #(#call.push(#names);)*
+                    unsafe { #start }
+                }
+            }
+        }
+    };
+    let on_host: TokenStream = launcher(quote!(<Self as #instance>::__kernel().launch(#call)));
+    let on_device: TokenStream = launcher(quote!(#call.launch::<Self>()));
     quote! {
         #definition
         #(#instances)*
@@ -39,20 +62,9 @@ pub fn items(function: &ItemFn, arguments: &[Argument], instances: &[Instance]) 
         }
 
         #[cfg(not(target_os = "cuda"))]
-        #[allow(dead_code, clippy::too_many_arguments)]
-        impl #parameters #name #given where #(#bounds,)* {
-            /// Starts the kernel. Wait for the result, or await it.
-            #safety
-            #vis #unsafety fn launch(
-                #shape: ::gpustd::host::Shape,
-                #(#names: impl ::gpustd::host::Argument<<#markers as ::gpustd::__private::parameter::Parameter>::Kind>),*
-            ) -> ::gpustd::host::Launch where Self: #instance {
-                #[allow(unused_mut)]
-                let mut #call = ::gpustd::__private::Call::new(#shape);
-                #(#call.push(#names);)*
-                unsafe { <Self as #instance>::__kernel().launch(#call) }
-            }
-        }
+        #on_host
+
+        ::gpustd::__private::with_own_queue! { #on_device }
     }
 }
 

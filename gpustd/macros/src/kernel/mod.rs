@@ -3,6 +3,7 @@
 mod entry;
 mod instances;
 mod launcher;
+mod options;
 mod parameters;
 
 use proc_macro2::TokenStream;
@@ -13,6 +14,7 @@ use syn::{Error, ItemFn, ReturnType, parse_quote};
 
 use crate::embed;
 use instances::Instance;
+use options::Options;
 
 fn check_signature(signature: &syn::Signature) -> syn::Result<()> {
     let (span, advice) = if let Some(word) = signature.asyncness {
@@ -39,9 +41,10 @@ pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream
             "a kernel returns nothing; write its results to an argument",
         ));
     }
-    let instances: Vec<Instance> = instances::read(options, &function.sig)?;
+    let options: Options = Options::read(options)?;
+    let instances: Vec<Instance> = instances::read(&options.instances, &function.sig)?;
     let arguments = parameters::arguments(&function.sig)?;
-    let entries: TokenStream = entry::items(&function, &arguments, &instances);
+    let entries: TokenStream = entry::items(&function, &options, &arguments, &instances);
     let launcher: TokenStream = launcher::items(&function, &arguments, &instances);
     Ok(quote!(#entries #launcher))
 }
@@ -80,6 +83,7 @@ pub fn expand_test(mut function: ItemFn) -> syn::Result<TokenStream> {
     let path: TokenStream = entry::path(&symbol);
     let entry: TokenStream = entry::items(
         &kernel,
+        &Options { is_test: true, ..Options::default() },
         &[],
         &[Instance {
             symbol,

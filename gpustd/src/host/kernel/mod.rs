@@ -9,30 +9,26 @@ pub(crate) mod typed;
 use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{Acquire, Release};
 
-use gpustd_launcher::queue::{Foreign, Function, Queue, Refusal};
+use gpustd_image::Limits;
+use gpustd_launcher::queue::{Foreign, Launchable, Misshape, Queue, Refusal, Shape as Checked};
 use signature::Signature;
 
 use super::embedded::{names, plain};
 use super::error::{reword, unusable};
 use super::module::Module;
 use super::quiet::DropQuietly;
-use super::shape::Checked;
-use super::{Device, Error, Result};
+use super::{Device, Error, Result, Shape};
 
 pub(crate) struct Kernel {
     pub name: String,
     device: Device,
-    function: Function,
+    launchable: Launchable,
     origin: Origin,
     /// The sizes of the entry's parameters, without the status.
     sizes: Vec<usize>,
     /// None for a hand-written entry, which takes a buffer as its address alone.
     signature: Option<Signature>,
-    /// The most dynamic shared memory that a launch has been allowed so far.
-    shared_bytes: AtomicUsize,
 }
 
 enum Origin {
@@ -59,6 +55,9 @@ impl Kernel {
             .position(|kernel| kernel.name == name)
             .ok_or_else(unknown)?;
         let record = &module.manifest.kernels[index];
+        if let Some(reason) = record.limits.misfit(module.session.arch) {
+            return Err(Error::Load(format!("the kernel `{name}` {reason}")));
+        }
         let newer = || {
             Error::Load(format!(
                 "`{name}` was built by a newer gpustd, whose signatures this one cannot read"
@@ -67,7 +66,7 @@ impl Kernel {
         Ok(Arc::new(Self {
             name: plain(name).to_owned(),
             device,
-            function: module.session.kernel(index).ok_or_else(unknown)?,
+            launchable: Launchable::new(module.session.kernel(index).ok_or_else(unknown)?, record.limits),
             sizes: record
                 .parameters
                 .iter()
@@ -78,7 +77,6 @@ impl Kernel {
                 .as_deref()
                 .map(|text| Signature::parse(text).ok_or_else(newer))
                 .transpose()?,
-            shared_bytes: AtomicUsize::new(0),
             origin: Origin::Image {
                 needs_context: record.needs_context,
                 module: Arc::clone(&module),
@@ -97,13 +95,12 @@ impl Kernel {
         Ok(Arc::new(Self {
             name: name.to_owned(),
             device,
-            function,
+            launchable: Launchable::new(function, Limits::default()),
             origin: Origin::Foreign {
                 _module: DropQuietly::new(device, module),
             },
             sizes,
             signature: None,
-            shared_bytes: AtomicUsize::new(0),
         }))
     }
 
@@ -124,21 +121,17 @@ impl Kernel {
         )
     }
 
-    /// Lets its launches have this much dynamic shared memory.
-    pub fn allow_shared_bytes(&self, bytes: usize) -> Result<()> {
-        if bytes <= self.shared_bytes.load(Acquire) {
-            return Ok(());
+    /// The shape as a queue takes it. `output` has the rows and columns of a `Block`'s argument.
+    pub fn check(&self, shape: &Shape, output: [u32; 2]) -> Result<Checked> {
+        let ((grid, block), device) = (shape.check()?, &self.device.0.raw);
+        match shape.is_tiles {
+            true => self.launchable.tiles(device, output, shape.shared_bytes),
+            false => self.launchable.shape(device, grid, block, shape.shared_bytes),
         }
-        let room: u32 =
-            (self.function.make_shared_room(&self.device.0.raw, bytes)).map_err(unusable)?;
-        if bytes > room as usize {
-            return Err(Error::InvalidShape(format!(
-                "the block has {bytes} bytes of dynamic shared memory, and may have {room} with `{}` on {:?}",
-                self.name, self.device
-            )));
-        }
-        self.shared_bytes.fetch_max(bytes, Release);
-        Ok(())
+        .map_err(|misshape| match misshape {
+            Misshape::Invalid(reason) => Error::InvalidShape(format!("for `{}`, {reason}", self.name)),
+            Misshape::Device(error) => unusable(error),
+        })
     }
 
     /// Adds the status to the parameters, if the kernel takes one.
@@ -158,6 +151,6 @@ impl Kernel {
             sizes.push(8);
         }
         // SAFETY: the caller's promise.
-        unsafe { queue.launch(&self.function, shape, &pointers, &sizes) }
+        unsafe { queue.launch(&self.launchable.function, shape, &pointers, &sizes) }
     }
 }

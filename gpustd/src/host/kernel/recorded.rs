@@ -6,12 +6,11 @@ use std::mem::MaybeUninit;
 use std::slice;
 use std::sync::Arc;
 
-use gpustd_launcher::queue::{Queue, Refusal};
+use gpustd_launcher::queue::{Queue, Refusal, Shape as Checked};
 
 use super::Kernel;
 use crate::host::Result;
 use crate::host::recording::Repeatable;
-use crate::host::shape::Checked;
 use crate::host::status::Status;
 
 pub(super) struct Recorded {

@@ -90,10 +90,10 @@ impl Kernel {
             Vec::with_capacity(given * 2 + 1),
         );
         for (index, argument) in call.arguments.iter().enumerate() {
-            let address = (
-                ptr::from_ref(argument.address.as_ref().unwrap_or(&NULL)).cast(),
-                8,
-            );
+            let address = match call.maps.iter().find(|(own, _)| *own == index) {
+                Some((_, map)) => (map.0.as_ptr().cast(), map.0.len()),
+                None => (ptr::from_ref(argument.address.as_ref().unwrap_or(&NULL)).cast(), 8),
+            };
             let value = (
                 call.bytes[argument.bytes.clone()].as_ptr().cast(),
                 argument.bytes.len(),

@@ -34,8 +34,7 @@ impl Kernel {
                 stream.device()
             )));
         }
-        let shape = call.shape.check()?;
-        self.allow_shared_bytes(call.shape.shared_bytes)?;
+        let shape = self.check(&call.shape, call.output)?;
         let parameters = self.parameters(&call)?;
         if let Some(recording) = &stream.recording {
             // SAFETY: the parameters lie in the call.

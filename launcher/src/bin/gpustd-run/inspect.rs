@@ -55,18 +55,26 @@ pub fn describe(
         let size = Size(code.cubin.len() as u64);
         print(&format!("//\n// {size} of machine code for {code}\n"))?;
     }
-    if image.manifest.has_own_kernels()
+    if !image.imports.is_empty() {
+        print(&format!("//\n// Linked when it runs: {}\n", image.imports.join(", ")))?;
+    } else if image.manifest.has_own_kernels()
         || !image.machine_code.is_empty()
         || code != CodeChoice::Auto
     {
         describe_on_gpu(image, device, code)?;
     }
-    image
-        .manifest
-        .parts
-        .iter()
-        .zip(&image.ptx)
-        .try_for_each(|(part, text)| print(&format!("\n// Part {}\n{text}", part.name)))
+    texts(image).try_for_each(|(_, name, text)| print(&format!("\n// Part {name}\n{text}")))
+}
+
+/// Each part's index, name and PTX, and then those of the variants, whose names end in their targets.
+fn texts(image: &Image) -> impl Iterator<Item = (usize, String, &String)> {
+    let name = |index: usize| &image.manifest.parts[index].name;
+    let plain = image.ptx.iter().enumerate();
+    let variants = image.variants.iter().map(move |variant| {
+        let index: usize = variant.part as usize;
+        (index, format!("{}-{}", name(index), variant.target), &variant.ptx)
+    });
+    plain.map(move |(index, text)| (index, name(index).clone(), text)).chain(variants)
 }
 
 /// Only the driver knows which code it takes, and how many registers a kernel then has.
@@ -127,9 +135,9 @@ pub fn list_devices() -> Result<(), String> {
 pub fn emit_ptx(image: &Image, folder: &Path) -> Result<(), String> {
     let failed = |error: io::Error| format!("cannot write to {}: {error}", folder.display());
     fs::create_dir_all(folder).map_err(failed)?;
-    for (index, (part, text)) in image.manifest.parts.iter().zip(&image.ptx).enumerate() {
+    for (index, name, text) in texts(image) {
         // The name comes from the image, so it must not lead out of the folder.
-        let name = part.name.replace(
+        let name = name.replace(
             |letter: char| !letter.is_alphanumeric() && letter != '_',
             "-",
         );

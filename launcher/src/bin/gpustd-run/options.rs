@@ -89,6 +89,7 @@ impl Options {
             lane_stack_size: self.lane_stack_size,
             max_threads: self.max_threads,
             code: self.code,
+            foreign: Vec::new(),
             trace: self.trace,
             profile: (self.profile || self.profile_trace.is_some()).then(Arc::default),
         }

@@ -14,6 +14,16 @@ const GETRANDOM_IMP: Change = Insert(
 
 const REGEX_POOL: &str = "src/util/pool.rs";
 
+const F16: &str = "src/binary16/arch.rs";
+const BF16: &str = "src/bfloat.rs";
+
+/// Has a function of `half` return what one of the GPU's instructions gives, if that applies.
+macro_rules! on_gpu {
+    ($file:expr, $heading:literal, $call:literal) => {
+        Start($file, $heading, concat!("if let Some(result) = crate::gpu::", $call, " { return result; }"))
+    };
+}
+
 pub const TABLE: &[Adjustment] = &[
     Adjustment {
         package: "bstr",
@@ -62,6 +72,23 @@ pub const TABLE: &[Adjustment] = &[
                 r#"} else if #[cfg(target_os = "cuda")] { mod cuda; pub use cuda::*; "#,
             ),
             Write("src/backends/cuda.rs", source!("getrandom-0.3")),
+        ],
+    },
+    Adjustment {
+        package: "half",
+        versions: &["2.4.", "2.5.", "2.6.", "2.7."],
+        otherwise: None,
+        changes: &[
+            Append("src/lib.rs", source!("half")),
+            on_gpu!(F16, "fn f32_to_f16(f: f32)", "to_f16(f)"),
+            on_gpu!(F16, "fn f16_to_f32(i: u16)", "from_f16(i)"),
+            on_gpu!(F16, "fn add_f16(a: u16, b: u16)", "add_f16(a, b)"),
+            on_gpu!(F16, "fn subtract_f16(a: u16, b: u16)", "subtract_f16(a, b)"),
+            on_gpu!(F16, "fn multiply_f16(a: u16, b: u16)", "multiply_f16(a, b)"),
+            on_gpu!(BF16, "pub fn from_f32(value: f32)", "to_bf16(value).map(bf16)"),
+            on_gpu!(BF16, "fn add(self, rhs: Self)", "fused_bf16(self.0, Self::ONE.0, rhs.0).map(bf16)"),
+            on_gpu!(BF16, "fn sub(self, rhs: Self)", "fused_bf16(rhs.0, Self::NEG_ONE.0, self.0).map(bf16)"),
+            on_gpu!(BF16, "fn mul(self, rhs: Self)", "fused_bf16(self.0, rhs.0, Self::NEG_ZERO.0).map(bf16)"),
         ],
     },
     Adjustment {

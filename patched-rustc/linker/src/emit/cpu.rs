@@ -7,11 +7,13 @@ use gpustd_hostcall_protocol::abi::{BOOT_SYMBOL, CPU_ENTRY_PREFIX};
 use gpustd_image::ADDRESSES_SYMBOL;
 
 use crate::llvm::{KERNEL_CONVENTION, Machine, Module, Value};
+use crate::lower::imports;
 use crate::lower::unsupported::DRIVER_FUNCTIONS;
 use crate::{Error, analysis, primitives, symbols};
 
 pub fn compile(module: &Module<'_>) -> Result<Vec<u8>, String> {
     let machine = Machine::host();
+    super::variants::choose(module, &Machine::gpu(), None);
     machine.adopt(module);
     module.make_shareable();
     for global in module.globals() {
@@ -76,7 +78,7 @@ fn export(module: &Module<'_>, entry: Value) {
     builder.ret(None);
 }
 
-/// NVVM intrinsics go to their stand-ins. Any others, and inline PTX, stop the program if reached.
+/// NVVM intrinsics go to their stand-ins. Any others, inline PTX and imports stop the program if reached.
 fn replace_gpu_code(module: &Module<'_>) {
     let builder = module.builder();
     for call in module
@@ -88,7 +90,7 @@ fn replace_gpu_code(module: &Module<'_>) {
         let is_ptx = callee
             .assembly()
             .is_some_and(|text| !text.is_empty() || !call.ty().is_void());
-        if !is_ptx && !name.starts_with("llvm.nvvm.") && !DRIVER_FUNCTIONS.contains(&name.as_str())
+        if !is_ptx && !imports::is_import(callee) && !name.starts_with("llvm.nvvm.") && !DRIVER_FUNCTIONS.contains(&name.as_str())
         {
             continue;
         }

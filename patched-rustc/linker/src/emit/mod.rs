@@ -8,22 +8,27 @@ mod differences;
 mod ptx;
 mod selection;
 mod spaces;
+mod variants;
 mod wide_shifts;
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use gpustd_cache::Cache;
 pub use gpustd_cache::write_atomically;
-use gpustd_image::{CpuCode, Image, Manifest};
+use gpustd_image::{CpuCode, Image, Manifest, Target, Variant};
 
 use crate::llvm::{Context, Linkage, Machine, Module, Value};
 use crate::split::Plan;
 use crate::{Error, Options, analysis, lower, symbols};
 
 /// One part's code for the GPU and for the cpu device.
-type Code = (Vec<u8>, Vec<u8>);
+struct Code {
+    ptx: String,
+    variants: Vec<(Target, String)>,
+    object: Vec<u8>,
+}
 
 pub fn image(
     mut manifest: Manifest,
@@ -49,8 +54,14 @@ pub fn image(
     });
     let mut parts: Vec<(usize, Code)> = batches?.into_iter().flatten().collect();
     parts.sort_by_key(|&(index, _)| index);
-    let (ptx, objects): (Vec<Vec<u8>>, Vec<Vec<u8>>) =
-        parts.into_iter().map(|(_, code)| code).unzip();
+    let (mut ptx, mut variants, mut objects) = (Vec::new(), Vec::new(), Vec::new());
+    for (index, code) in parts {
+        let part: u32 = index as u32;
+        let variant = |(target, ptx): (Target, String)| Variant { part, target, ptx };
+        variants.extend(code.variants.into_iter().map(variant));
+        ptx.push(code.ptx);
+        objects.push(code.object);
+    }
     let mut cpu_object: Vec<u8> = Vec::new();
     if !options.without_cpu {
         cpu_object = cpu::link(&objects, &options.toolchain)?;
@@ -61,10 +72,8 @@ pub fn image(
     cache.trim();
     Ok(Image {
         manifest,
-        ptx: ptx
-            .iter()
-            .map(|text| String::from_utf8_lossy(text).into_owned())
-            .collect(),
+        ptx,
+        variants,
         cpu_object,
         ..Image::default()
     })
@@ -89,26 +98,35 @@ fn compile(
     cache: &Cache,
     options: &Options,
 ) -> Result<Code, Error> {
-    let part = extract(program, members).map_err(Error::Internal)?;
+    let (part, targets) = extract(program, members, options.floor).map_err(Error::Internal)?;
     let with_module = |compile: &dyn Fn(&Module<'_>) -> Result<Vec<u8>, String>| {
         let context = Context::default();
         context.discard_names(true);
         let module = Module::from_bitcode(&context, &part).map_err(Error::Internal)?;
         compile(&module).map_err(|reason| Error::unsupported_by_llvm(&reason))
     };
-    let ptx = cache.get_or_make(&part, "ptx", || {
-        with_module(&|module| ptx::compile(module, options))
-    })?;
+    let ptx = |target: Target| {
+        target.to_string().parse::<Target>().map_err(Error::Arch)?;
+        let make = || with_module(&|module| ptx::compile(module, target, options));
+        let text: Vec<u8> = cache.get_or_make(&part, &format!("{target}.ptx"), make)?;
+        Ok::<String, Error>(String::from_utf8_lossy(&text).into_owned())
+    };
+    let variants = targets.into_iter().map(|target| Ok((target, ptx(target)?)));
     let object = if options.without_cpu {
         Vec::new()
     } else {
         cache.get_or_make(&part, "o", || with_module(&cpu::compile))?
     };
-    Ok((ptx, object))
+    Ok(Code {
+        ptx: ptx(options.floor)?,
+        variants: variants.collect::<Result<_, Error>>()?,
+        object,
+    })
 }
 
-/// The bitcode of `members`, with declarations of what they use. Other bodies are never read.
-fn extract(program: &[u8], members: &HashSet<String>) -> Result<Vec<u8>, String> {
+/// The bitcode of `members`, with declarations of what they use, and the targets of their variants. Other
+/// bodies are never read.
+fn extract(program: &[u8], members: &HashSet<String>, floor: Target) -> Result<(Vec<u8>, BTreeSet<Target>), String> {
     let context = Context::default();
     let whole = Module::lazily(&context, program)?;
     let is_foreign = |global: &Value| !global.is_declaration() && !members.contains(&global.name());
@@ -122,7 +140,7 @@ fn extract(program: &[u8], members: &HashSet<String>) -> Result<Vec<u8>, String>
     }
     let part = Module::empty(&context);
     part.absorb(whole)?;
-    Ok(part.bitcode())
+    Ok((part.bitcode(), variants::targets(&part, floor)))
 }
 
 /// Links a device's primitives into a part and inlines them, and kernels' bodies too.

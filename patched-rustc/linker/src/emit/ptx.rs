@@ -1,13 +1,17 @@
 //! Compiles a part to relocatable PTX.
 
-use super::{atomics, conditions, copies, selection, spaces, wide_shifts};
+use gpustd_image::Target;
+
+use super::{atomics, conditions, copies, selection, spaces, variants, wide_shifts};
 use crate::llvm::{Linkage, Machine, Module};
 use crate::{Options, primitives, symbols};
 
 const SHARED_SPACE: u32 = 3;
 
-pub fn compile(module: &Module<'_>, options: &Options) -> Result<Vec<u8>, String> {
+pub fn compile(module: &Module<'_>, target: Target, options: &Options) -> Result<Vec<u8>, String> {
+    let version: &str = target.ptx_version().expect("the target is known");
     let machine = Machine::gpu();
+    variants::choose(module, &machine, Some(target));
     place_shared_statics(module);
     super::inline_primitives(module, &machine, primitives::GPU)?;
     super::tidy(module, &machine);
@@ -19,7 +23,18 @@ pub fn compile(module: &Module<'_>, options: &Options) -> Result<Vec<u8>, String
     wide_shifts::run(module);
     selection::run(module);
     spaces::run(module);
-    let text = compact(&String::from_utf8_lossy(&machine.emit(module)?));
+    let mut text = compact(&String::from_utf8_lossy(&machine.emit(module)?));
+    // LLVM writes for the oldest GPU whatever the target, so the dialect has the same forms to deal with.
+    let header: String = format!(".version {version}\n.target {target}\n");
+    text = text.replacen(".version 8.3\n.target sm_70\n", &header, 1);
+    let mut functions = module.definitions().into_iter();
+    if let Some(blocks) = functions.find_map(|entry| entry.tag(symbols::CLUSTER))
+        && target.arch.0 >= 90
+    {
+        let (entry, body) = text.split_at(text.find(".entry ").unwrap_or(0));
+        let cluster: String = format!("\n.explicitcluster\n.reqnctapercluster {blocks}\n{{\n");
+        text = entry.to_owned() + &body.replacen("\n{\n", &cluster, 1);
+    }
     Ok(gpustd_dialect::rewrite(&text).into_bytes())
 }
 

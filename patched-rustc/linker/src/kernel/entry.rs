@@ -55,8 +55,16 @@ pub fn add_entries(module: &Module<'_>, kernels: &mut [Kernel]) -> Result<(), Er
         let entry = declare(module, &kernel.record.symbol, kernel.body, &[]);
         for (index, by_value) in kernel.by_value.iter().enumerate() {
             by_value.inspect(|&(ty, align)| entry.set_by_value(index, ty, align));
+            if kernel.options.is_tensor_map(index) {
+                // The copy engine reads it where the launch put it.
+                entry.tag_parameter(index, "nvvm.grid_constant");
+            }
         }
         kernel.record.needs_context = needing.contains(&kernel.body);
+        if kernel.record.needs_context && kernel.options.limits.has_tiles() {
+            return Err(super::tiles::refuse(kernel, "keep a large local, or pass on the address of one"));
+        }
+        kernel.options.declare(entry, kernel.record.needs_context)?;
         let parameters = entry.parameters();
         if kernel.record.needs_context {
             lane.call(module, entry, kernel.body, parameters[parameters.len() - 1]);

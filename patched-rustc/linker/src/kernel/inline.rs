@@ -10,6 +10,8 @@ use crate::{analysis, symbols};
 
 /// A kernel is one part, and ptxas takes about a second for this many instructions.
 const BUDGET: usize = 6000;
+/// Tiles stay in registers only if nothing is called. Most of that code is for other architectures, and goes later.
+const TILES_BUDGET: usize = 1_000_000;
 /// The depth of calls that is inlined.
 const ROUNDS: usize = 24;
 
@@ -161,9 +163,10 @@ fn mark_calls(module: &Module<'_>, body: Value, callees: &mut HashMap<Value, Cal
         candidates
             .retain(|&(_, bytes, _)| room.checked_sub(bytes).map(|rest| room = rest).is_some());
     }
+    let budget: usize = body.tag(symbols::TILES).map_or(BUDGET, |_| TILES_BUDGET);
     candidates.retain(|&(size, ..)| {
         total += size;
-        total <= BUDGET || size <= 8
+        total <= budget || size <= 8
     });
     candidates
         .iter()

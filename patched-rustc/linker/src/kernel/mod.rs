@@ -9,12 +9,15 @@ mod entry;
 mod inline;
 mod items;
 mod natural;
+mod options;
 mod panics;
 pub mod rejoin;
 mod thread_bound;
+mod tiles;
 
 pub use entry::add_entries;
 use gpustd_image::Parameter;
+use options::Options;
 
 use crate::llvm::{KERNEL_CONVENTION, Machine, Module, Type, Value};
 use crate::lower::{data_stack, names};
@@ -44,6 +47,7 @@ pub struct Kernel {
     body: Value,
     /// For each parameter that is passed by value, the type and alignment of what it points to.
     by_value: Vec<Option<(Type, u32)>>,
+    options: Options,
 }
 
 /// Turns kernels into bodies. `exported` are those that keep their names.
@@ -91,6 +95,8 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
     thread_bound::run(module, &bodies);
     let machine = Machine::gpu();
     inline::run(module, &machine, &bodies);
+    let tiled = || kernels.iter().filter(|kernel| kernel.record.limits.has_tiles());
+    tiled().try_for_each(tiles::check)?;
     bulk::spare_computing_kernels(module, &bodies);
     items::place_notes(module)?;
     for &body in &bodies {
@@ -103,6 +109,7 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
             defer::run(module, &machine, body)?;
         }
     }
+    tiled().try_for_each(|kernel| tiles::finish(module, &machine, kernel))?;
     items::inline_notes(module);
     Ok(kernels)
 }
@@ -118,9 +125,14 @@ impl Kernel {
             true => &name,
             false => plain_name(&name),
         };
+        let options = Options::read(&take_record(module, options::PREFIX, &name).unwrap_or_default());
         let types = function.content_type().parameters();
         let by_value: Vec<_> = (0..types.len())
             .map(|index| {
+                if options.is_tensor_map(index) {
+                    let Parameter { size, align } = Parameter::TENSOR_MAP;
+                    return Some((module.context.int(8).array(size.into()), align));
+                }
                 function.by_value(index).map(|ty| {
                     (
                         ty,
@@ -144,7 +156,8 @@ impl Kernel {
             },
             part: 0,
             parameters: parameters.collect(),
-            signature: take_signature(module, &name),
+            signature: take_record(module, SIGNATURE_PREFIX, &name).and_then(|bytes| String::from_utf8(bytes).ok()),
+            limits: options.limits,
             needs_context: false,
             name: if exported {
                 name
@@ -162,6 +175,9 @@ impl Kernel {
         let body = module.add_function(&body_name(&record.symbol), signature);
         body.set_tag(symbols::CRATE, &symbols::crate_of(function));
         body.set_tag(symbols::KERNEL_BODY, "");
+        if options.limits.has_tiles() {
+            body.set_tag(symbols::TILES, "");
+        }
         body.add("convergent");
         body.set_personality(function.personality());
         function.move_body_to(body);
@@ -176,6 +192,7 @@ impl Kernel {
             record,
             body,
             by_value,
+            options,
         }
     }
 }
@@ -184,17 +201,17 @@ fn plain_name(path: &str) -> &str {
     path.rsplit_once("::").map_or(path, |(_, name)| name)
 }
 
-fn take_signature(module: &Module<'_>, kernel: &str) -> Option<String> {
-    let variable = module.variable(&format!("{SIGNATURE_PREFIX}{kernel}"))?;
+/// The bytes of a static that describes the kernel. None if there is none, or if they are all zero.
+fn take_record(module: &Module<'_>, prefix: &str, kernel: &str) -> Option<Vec<u8>> {
+    let variable = module.variable(&format!("{prefix}{kernel}"))?;
+    variable.set_name("signature");
     let contents = variable.initialiser()?;
-    let bytes = if contents.has_members() {
+    if contents.has_members() {
         contents.operand(0)
     } else {
         contents
     }
-    .as_bytes()?;
-    variable.set_name("signature");
-    String::from_utf8(bytes).ok()
+    .as_bytes()
 }
 
 /// The symbol of the body of the kernel whose entry is `symbol`.

@@ -193,6 +193,14 @@ impl Value {
     }
 
     pub fn set_tag(self, key: &str, value: &str) {
+        self.tag_at(FUNCTION, key, value);
+    }
+
+    pub fn tag_parameter(self, parameter: usize, key: &str) {
+        self.tag_at(parameter as u32 + 1, key, "");
+    }
+
+    fn tag_at(self, index: u32, key: &str, value: &str) {
         let (key_length, length) = (key.len() as u32, value.len() as u32);
         let attribute = unsafe {
             LLVMCreateStringAttribute(
@@ -203,7 +211,7 @@ impl Value {
                 length,
             )
         };
-        self.attach(FUNCTION, attribute);
+        self.attach(index, attribute);
     }
 
     /// Whether anything but a direct call of the right type uses this function.

@@ -5,6 +5,7 @@ pub mod convention;
 pub mod data_stack;
 mod escapes;
 mod frame_layout;
+pub mod imports;
 pub mod large_statics;
 pub mod libcalls;
 pub mod memory;

@@ -257,3 +257,45 @@ define double @__gpustd_racy_add_f64(ptr %address, double %value) alwaysinline n
   %frozen = freeze double %before
   ret double %frozen
 }
+
+; The kinds are those of gpustd's `shared::Keep`.
+
+define i32 @__gpustd_racy_extreme32(ptr %address, i32 %value, i32 %kind) alwaysinline nounwind {
+  switch i32 %kind, label %umax [ i32 0, label %min  i32 1, label %max  i32 2, label %umin ]
+min:
+  %min.before = atomicrmw min ptr %address, i32 %value monotonic
+  br label %done
+max:
+  %max.before = atomicrmw max ptr %address, i32 %value monotonic
+  br label %done
+umin:
+  %umin.before = atomicrmw umin ptr %address, i32 %value monotonic
+  br label %done
+umax:
+  %umax.before = atomicrmw umax ptr %address, i32 %value monotonic
+  br label %done
+done:
+  %before = phi i32 [ %min.before, %min ], [ %max.before, %max ], [ %umin.before, %umin ], [ %umax.before, %umax ]
+  %frozen = freeze i32 %before
+  ret i32 %frozen
+}
+
+define i64 @__gpustd_racy_extreme64(ptr %address, i64 %value, i32 %kind) alwaysinline nounwind {
+  switch i32 %kind, label %umax [ i32 0, label %min  i32 1, label %max  i32 2, label %umin ]
+min:
+  %min.before = atomicrmw min ptr %address, i64 %value monotonic
+  br label %done
+max:
+  %max.before = atomicrmw max ptr %address, i64 %value monotonic
+  br label %done
+umin:
+  %umin.before = atomicrmw umin ptr %address, i64 %value monotonic
+  br label %done
+umax:
+  %umax.before = atomicrmw umax ptr %address, i64 %value monotonic
+  br label %done
+done:
+  %before = phi i64 [ %min.before, %min ], [ %max.before, %max ], [ %umin.before, %umin ], [ %umax.before, %umax ]
+  %frozen = freeze i64 %before
+  ret i64 %frozen
+}

@@ -1,0 +1,78 @@
+//! Kernels that work on tiles. All lanes of a block must reach the tensor cores' instructions together, and no
+//! copy may be under way when the block ends.
+
+use std::collections::HashSet;
+
+use super::computing::only_computes;
+use super::{Kernel, inline};
+use crate::llvm::{Machine, Module, Opcode, Value};
+use crate::{Error, analysis};
+
+/// `void (function)`: each lane calls the function when it leaves the kernel, even by a panic.
+const AT_EXIT: &str = "__gpustd_at_exit";
+/// `void ()`: the lane leaves the kernel.
+const LEAVE: &str = "__gpustd_leave_kernel";
+/// `void (ptr)`: keeps rustc from turning the atomics that a closure borrows into plain values.
+const EXPOSE: &str = "__gpustd_expose";
+const CLOCK: &str = "__gpustd_clock";
+
+fn calls_of(body: Value, name: &str) -> Vec<Value> {
+    let mut calls: Vec<Value> = analysis::calls_in(body);
+    calls.retain(|call| call.callee().name() == name);
+    calls
+}
+
+pub fn refuse(kernel: &Kernel, what: &str) -> Error {
+    Error::Kernel {
+        name: kernel.record.name.clone(),
+        problem: format!("works on tiles, so it cannot {what}"),
+    }
+}
+
+/// Whether a function that the kernel may return from can give each lane a different value. The kernel's parameters
+/// cannot.
+fn tells_lanes_apart(function: Value, seen: &mut HashSet<Value>) -> bool {
+    let is_new: bool = seen.insert(function);
+    let tells = |instruction: Value| match instruction.is_call() {
+        true => (instruction.direct_callee()).is_some_and(|callee| {
+            callee.name() == CLOCK || !callee.has("noreturn") && tells_lanes_apart(callee, seen)
+        }),
+        false => instruction.is_atomic(),
+    };
+    is_new && function.instructions().into_iter().any(tells)
+}
+
+const ONLY_COMPUTES: &str = "print, allocate, use atomics or a clock, or panic with more than numbers in the message";
+
+/// Checks a kernel whose calls are inlined, and which is not yet optimised.
+pub fn check(kernel: &Kernel) -> Result<(), Error> {
+    if tells_lanes_apart(kernel.body, &mut HashSet::new()) {
+        return Err(refuse(kernel, ONLY_COMPUTES));
+    }
+    calls_of(kernel.body, EXPOSE).into_iter().for_each(Value::erase);
+    Ok(())
+}
+
+/// Gives the kernel one way out, through the function that it named. Its panics have been deferred.
+pub fn finish(module: &Module<'_>, machine: &Machine, kernel: &Kernel) -> Result<(), Error> {
+    let (body, builder) = (kernel.body, module.builder());
+    if !only_computes(body, &mut HashSet::new()) {
+        return Err(refuse(kernel, ONLY_COMPUTES));
+    }
+    for call in calls_of(body, LEAVE) {
+        let rest: Vec<Value> = std::iter::successors(Some(call), |last| last.next()).collect();
+        builder.before(call).ret(None);
+        rest.into_iter().rev().for_each(Value::erase);
+    }
+    module.run("mergereturn", None, Some(body));
+    for call in calls_of(body, AT_EXIT) {
+        let instructions = body.instructions().into_iter();
+        for exit in instructions.filter(|last| last.is(Opcode::LLVMRet)) {
+            builder.before(exit).call(call.operand(0), &[]);
+        }
+        call.erase();
+    }
+    inline::run(module, machine, &[body]);
+    inline::optimise(module, machine, body);
+    Ok(())
+}
