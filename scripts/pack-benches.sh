@@ -7,7 +7,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
-all_parts=(runtime log-stats parallel rayon load kernels)
+all_parts=(runtime log-stats parallel rayon load kernels tiles queue)
 build=$target_dir/benches
 images=$build/$target/release
 
@@ -64,6 +64,17 @@ pack_load() {
 pack_kernels() {
     PATH=$home/bin:$PATH native build "$checkout/benches/kernels"
     strip -o "$dir/bench-kernels" "$build/release/bench-kernels"
+}
+
+pack_tiles() {
+    PATH=$home/bin:$PATH native build "$checkout/benches/tiles"
+    strip -o "$dir/bench-tiles" "$build/release/bench-tiles"
+}
+
+pack_queue() {
+    PATH=$home/bin:$PATH native build "$checkout/benches/queue"
+    strip -o "$dir/bench-queue" "$build/release/bench-queue"
+    image "$checkout/benches/queue" bench-queue bench-queue
 }
 
 dir='' image_flags=-Clink-arg=--no-cpu parts=()

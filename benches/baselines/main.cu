@@ -7,6 +7,7 @@
 #include "calls.cuh"
 #include "heap.cuh"
 #include "kernels.cuh"
+#include "products.cuh"
 
 const struct {
     const char *name;
@@ -27,6 +28,11 @@ const struct {
     {"sgemm", sgemm},
     {"launch", launch},
     {"graph", graph},
+    {"gemm_4096", gemm_square},
+    {"gemm_8192", gemm_square},
+    {"gemm_gpt2", gemm_gpt2},
+    {"gemm_odd", gemm_square},
+    {"gemm_sm80", gemm_square},
     {"par_call", par_call},
     {"sort", cub_sort},
     {"scan", cub_scan},

@@ -5,6 +5,7 @@ import re
 import shutil
 import statistics
 import subprocess
+import sys
 import time
 from collections import Counter
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -15,6 +16,9 @@ from cases import MIB, ROWS, Case, Scale
 
 KERNELS = {"saxpy", "reduce", "stencil", "sgemm", "launch", "graph"}
 ALGORITHMS = {"sort", "scan", "filter", "group_by"}
+TILES = {"gemm_4096", "gemm_8192", "gemm_gpt2", "gemm_odd", "gemm_sm80", "attention"}
+# How far such a result may be from its baseline's, as a share of that one's size plus their usual size.
+TOLERANCE = 0.01
 # The cases that run a whole program on a generated log, and that program.
 ON_LOGS = {"jsonl": "log-stats", "jsonl_total": "log-stats", "jsonl_plain": "jsonl_plain", "readme": "readme"}
 LOG_FIELDS = ["--by", "service", "--sum", "bytes", "--sum", "timing.ms"]
@@ -45,6 +49,7 @@ class Bench:
         self.warm_images: set[str] = set()
         self.readme_line: str | None = None
         self.checksums: dict[str, set[str]] = {}
+        self.results: dict[str, list[float]] = {}
 
     def run(self, command: Command, stdout: Path | None = None, cache: str = "cache") -> Finished:
         name = Path(command[0]).name
@@ -82,17 +87,17 @@ class Bench:
 
     @staticmethod
     def is_native(case: Case) -> bool:
-        return case.id in ("spawn", "group_by", *ON_LOGS) or case.id.startswith("rayon")
+        return case.id in ("spawn", "group_by", "device_queue", *ON_LOGS) or case.id.startswith("rayon")
 
     def prepare(self, cases: list[Case], compared: list[Case]) -> None:
         """Compiles the baselines and makes the inputs, all at once and before anything is timed."""
         commands: dict[str, Command] = {}
         for case in cases:
             count, _ = case.size(self.scale)
-            if case in compared and not self.is_native(case):
+            if case in compared and not self.is_native(case) and case.id != "attention":
                 nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
                 source = self.folder / "baselines/main.cu"
-                commands["nvcc"] = [nvcc, "-O3", "-arch=native", source, "-o", self.built / "baselines"]
+                commands["nvcc"] = [nvcc, "-O3", "-arch=native", source, "-lcublas", "-o", self.built / "baselines"]
             if case.id == "file_read":
                 commands["file"] = [self.folder / "bench-runtime", "make_file", str(count), "1", self.scratch / case.id]
             if case.id in ON_LOGS:
@@ -104,6 +109,8 @@ class Bench:
         """The median of one side, in the case's unit."""
         if case.id.startswith("load"):
             return self.load(case.id)
+        if case.id in TILES:
+            return case.figure(statistics.median(self.on_tiles(case, ours)))
         sample = self.on_log if case.id in ON_LOGS else self.with_rayon if case.id.startswith("rayon") else self.sampled
         return case.figure(statistics.median(sample(case, ours)))
 
@@ -117,9 +124,28 @@ class Bench:
         samples = parse_samples(done)
         return samples[1:] or samples
 
+    def on_tiles(self, case: Case, ours: bool) -> list[float]:
+        program: Command
+        if ours:
+            is_earlier = case.id == "gemm_sm80" and self.device != "cpu"
+            program = [*(["env", "GPUSTD_CODE=sm_80"] if is_earlier else []), self.folder / "bench-tiles"]
+        elif case.id == "attention":
+            program = [sys.executable, self.folder / "baselines/attention.py"]
+        else:
+            self.prepared["nvcc"].result()
+            program = [self.built / "baselines"]
+        done = self.run([*program, case.id, *map(str, case.size(self.scale))])
+        results = [float(word) for word in done.stdout.split()]
+        usual = statistics.fmean(map(abs, results))
+        for own, other in zip(self.results.setdefault(case.id, results), results, strict=True):
+            if not abs(own - other) <= TOLERANCE * (abs(other) + usual):
+                raise Failure(f"a result is {own}, and the baseline's is {other}")
+        samples = parse_samples(done)
+        return samples[1:] or samples
+
     def sampled(self, case: Case, ours: bool) -> list[float]:
         program: Command
-        name = "bench-parallel" if case.id in ALGORITHMS else "bench-runtime"
+        name = "bench-parallel" if case.id in ALGORITHMS else "bench-queue" if case.id == "device_queue" else "bench-runtime"
         if ours:
             program = [self.folder / "bench-kernels"] if case.id in KERNELS else self.image(name)
         elif self.is_native(case):

@@ -12,7 +12,7 @@ Scale = Literal["full", "quick", "tiny"]
 Size = tuple[int, int]
 
 # For a rate, the units of work in one; for a time, the seconds in one.
-UNITS: dict[str, float] = {"M/s": 1e6, "GB/s": 1e9, "GFLOP/s": 1e9, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+UNITS: dict[str, float] = {"M/s": 1e6, "GB/s": 1e9, "GFLOP/s": 1e9, "TFLOP/s": 1e12, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
 def number(value: float | None) -> str:
@@ -92,6 +92,13 @@ CASES: list[Case] = [
     Case("sgemm", "GFLOP/s", NVCC, 0.95, (4096, 3), (128, 1)),
     Case("launch", "us", "CUDA launch and sync", 1.2, (1, 1000), (1, 5), at_most=True),
     Case("graph", "us", "CUDA graph", 0.9, (4096, 50), (100, 2)),
+    Case("device_queue", "us", "the host's queue", 1.5, (4096, 100), (100, 5), at_most=True),
+    Case("gemm_4096", "TFLOP/s", "cuBLAS", 0.9, (4096, 50), (72, 1)),
+    Case("gemm_8192", "TFLOP/s", "cuBLAS", 0.9, (8192, 10), (136, 1)),
+    Case("gemm_gpt2", "TFLOP/s", "cuBLAS", 0.75, (16_384, 5), (1, 1)),
+    Case("gemm_odd", "TFLOP/s", "cuBLAS", 0.75, (4097, 10), (65, 1)),
+    Case("gemm_sm80", "TFLOP/s", "cuBLAS", 0.5, (4096, 20), (72, 1)),
+    Case("attention", "TFLOP/s", "PyTorch", 0.8, (1024, 50), (64, 1)),
     Case("par_call", "us", "CUDA launch and sync", 1.5, (LANES, 500), (1000, 5), at_most=True),
     Case("sort", "M/s", CUB, 0.7, (ROWS, 1), (10_000, 1)),
     Case("scan", "M/s", CUB, 0.8, (ROWS, 1), (10_000, 1)),

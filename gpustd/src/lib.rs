@@ -99,17 +99,17 @@ pub mod __private {
         crate::testing::run_test,
     };
 
+    pub use crate::__with_own_queue as with_own_queue;
     #[cfg(all(feature = "std", target_os = "cuda"))]
     pub use crate::host::call::Call;
-    pub use crate::__with_own_queue as with_own_queue;
 
     pub mod blocks {
         pub use crate::blocks::*;
     }
+    pub use crate::device::arch::has_target;
     #[cfg(target_os = "cuda")]
     pub use crate::kernel::exit::Exit;
     pub use crate::kernel::{kind, options, parameter, signature};
-    pub use crate::device::arch::has_target;
     #[cfg(feature = "std")]
     pub use crate::testing::run_test_body;
 }

@@ -194,7 +194,9 @@ impl Poller {
                     .start_grid(grid, ring.body(self.position)[0].load(Relaxed)),
                 Record::Queued { words } => {
                     let words = ring.body(self.position)[..words as usize].iter();
-                    let bytes: Vec<u8> = words.flat_map(|word| word.load(Relaxed).to_le_bytes()).collect();
+                    let bytes: Vec<u8> = words
+                        .flat_map(|word| word.load(Relaxed).to_le_bytes())
+                        .collect();
                     if !self.calls.device.enqueue(&bytes) {
                         return None;
                     }

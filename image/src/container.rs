@@ -70,6 +70,7 @@ impl<'a> Reader<'a> {
                 max_lanes: self.small_number()?,
                 cluster: self.small_number()?,
                 tile: [self.small_number()?, self.small_number()?],
+                shared_bytes: self.small_number()?,
             };
         }
         image.variants = self.list(|reader| {
@@ -159,14 +160,20 @@ impl Writer {
             self.small_number(limits.target);
             self.small_number(limits.max_lanes);
             self.small_number(limits.cluster);
-            limits.tile.into_iter().for_each(|size| self.small_number(size));
+            limits
+                .tile
+                .into_iter()
+                .for_each(|size| self.small_number(size));
+            self.small_number(limits.shared_bytes);
         }
         self.list(&image.variants, |writer, variant| {
             writer.small_number(variant.part);
             writer.small_number(variant.target.code());
             writer.section(variant.ptx.as_bytes());
         });
-        self.list(&image.imports, |writer, name| writer.section(name.as_bytes()));
+        self.list(&image.imports, |writer, name| {
+            writer.section(name.as_bytes())
+        });
     }
 
     fn statics(&mut self, statics: &Statics) {

@@ -65,6 +65,8 @@ pub struct Limits {
     pub cluster: u32,
     /// The rows and columns of the output that each block computes.
     pub tile: [u32; 2],
+    /// The shared memory that it declares.
+    pub shared_bytes: u32,
 }
 
 impl Limits {
@@ -74,9 +76,16 @@ impl Limits {
 
     /// Why the kernel cannot have this grid and block.
     pub fn misshape(&self, grid: [u32; 3], block: [u32; 3]) -> Option<String> {
-        let (lanes, Self { max_lanes, cluster, .. }) = (block.iter().product::<u32>(), *self);
+        let (
+            lanes,
+            Self {
+                max_lanes, cluster, ..
+            },
+        ) = (block.iter().product::<u32>(), *self);
         if max_lanes != 0 && lanes > max_lanes {
-            return Some(format!("the block has {lanes} lanes, and the kernel's `max_lanes` is {max_lanes}"));
+            return Some(format!(
+                "the block has {lanes} lanes, and the kernel's `max_lanes` is {max_lanes}"
+            ));
         }
         let [blocks, ..] = grid;
         (!blocks.is_multiple_of(cluster.max(1)))
@@ -115,7 +124,10 @@ pub struct Parameter {
 
 impl Parameter {
     /// A `CUtensorMap`. No other parameter is aligned so.
-    pub const TENSOR_MAP: Self = Self { size: 128, align: 64 };
+    pub const TENSOR_MAP: Self = Self {
+        size: 128,
+        align: 64,
+    };
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

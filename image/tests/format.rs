@@ -195,3 +195,42 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn variants_limits_and_imports_come_back() {
+    let mut image = Image {
+        ptx: vec!["base".to_owned()],
+        variants: vec![gpustd_image::Variant {
+            part: 0,
+            target: "sm_90a".parse().unwrap(),
+            ptx: "later".to_owned(),
+        }],
+        imports: vec!["smooth".to_owned()],
+        ..Image::default()
+    };
+    let limits = gpustd_image::Limits {
+        target: 160,
+        max_lanes: 256,
+        cluster: 2,
+        tile: [64, 128],
+        shared_bytes: 16,
+    };
+    image.manifest.floor = "sm_75".parse().unwrap();
+    image.manifest.kernels.push(Kernel {
+        limits,
+        ..Kernel::default()
+    });
+    image.manifest.parts.push(Part {
+        name: String::new(),
+        max_registers: None,
+        crates: Vec::new(),
+    });
+    assert_eq!(Image::decode(&image.encode().unwrap()).unwrap(), image);
+    image.variants[0].part = 1;
+    assert!(
+        Image::decode(&image.encode().unwrap())
+            .unwrap_err()
+            .to_string()
+            .contains("no part")
+    );
+}

@@ -36,7 +36,8 @@ impl FromStr for CodeChoice {
             .find(|choice| choice.to_string() == text)
             .or(text.parse().ok().map(Self::PtxOf))
             .ok_or_else(|| {
-                "the choices are `auto`, `machine` and `ptx`, or a kind of GPU such as `sm_80`".to_owned()
+                "the choices are `auto`, `machine` and `ptx`, or a kind of GPU such as `sm_80`"
+                    .to_owned()
             })
     }
 }

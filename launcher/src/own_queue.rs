@@ -13,7 +13,10 @@ use gpustd_hostcall_protocol::os::Record;
 use gpustd_hostcall_protocol::queue::{self, DEPTH, Joined, Queued};
 use gpustd_image::{Arch, Kernel, Parameter};
 
-use crate::queue::{Function, Launchable, Misshape, Pinned, Queue, Refusal, Shape, TensorMap, is_valid_shape, tensor_map};
+use crate::queue::{
+    Function, Launchable, Misshape, Pinned, Queue, Refusal, Shape, TensorMap, is_valid_shape,
+    tensor_map,
+};
 use crate::{Device, Error};
 
 /// A wait spins for this long, and then naps.
@@ -60,7 +63,9 @@ impl Failures {
         if wanted != queue::ANY {
             return self.kept.remove(&wanted);
         }
-        self.untold.drain(..).find_map(|number| self.kept.get(&number).cloned())
+        self.untold
+            .drain(..)
+            .find_map(|number| self.kept.get(&number).cloned())
     }
 }
 
@@ -70,7 +75,12 @@ fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl OwnQueue {
     /// The functions stay loaded while this lives.
-    pub fn new(device: &Device, arch: Option<Arch>, kernels: Vec<(Kernel, Function)>, replay: Function) -> Result<Self, Error> {
+    pub fn new(
+        device: &Device,
+        arch: Option<Arch>,
+        kernels: Vec<(Kernel, Function)>,
+        replay: Function,
+    ) -> Result<Self, Error> {
         let launchable = |(kernel, function): (Kernel, Function)| {
             let launchable = Launchable::new(function, kernel.limits);
             (kernel, launchable)
@@ -101,30 +111,51 @@ impl OwnQueue {
         let values: Vec<&[u8]> = split(&self.kernels.get(kernel)?.0.parameters, parameters)?;
         let mut state = lock(&self.state);
         let status: usize = state.free.pop().filter(|_| state.pending.len() < DEPTH)?;
-        let start = self.start(&launch, kernel, &values, status).map(|()| status);
+        let start = self
+            .start(&launch, kernel, &values, status)
+            .map(|()| status);
         state.free.extend(start.is_err().then_some(status));
         let number: u64 = launch.number;
-        state.pending.push(Pending { number, kernel, start });
+        state.pending.push(Pending {
+            number,
+            kernel,
+            start,
+        });
         Some(())
     }
 
-    fn start(&self, launch: &Queued, kernel: usize, values: &[&[u8]], status: usize) -> Result<(), (u32, String)> {
+    fn start(
+        &self,
+        launch: &Queued,
+        kernel: usize,
+        values: &[&[u8]],
+        status: usize,
+    ) -> Result<(), (u32, String)> {
         let (record, launchable) = &self.kernels[kernel];
         if let Some(reason) = record.limits.misfit(self.arch) {
-            return Err((Joined::NO_VARIANT, format!("the kernel `{}` {reason}", record.name)));
+            return Err((
+                Joined::NO_VARIANT,
+                format!("the kernel `{}` {reason}", record.name),
+            ));
         }
         let invalid = |reason: String| (Joined::INVALID_SHAPE, reason);
         let (Queued { grid, block, .. }, bytes) = (*launch, launch.shared_bytes as usize);
         let shape: Shape = match block {
             [0, 0, 0] => launchable.tiles(&self.device, [grid[0], grid[1]], bytes),
-            _ if !is_valid_shape(grid, block) => Err(Misshape::Invalid(format!("{grid:?} blocks of {block:?}"))),
+            _ if !is_valid_shape(grid, block) => {
+                Err(Misshape::Invalid(format!("{grid:?} blocks of {block:?}")))
+            }
             _ => launchable.shape(&self.device, grid, block, bytes),
         }
         .map_err(|misshape| match misshape {
             Misshape::Invalid(reason) => invalid(reason),
             Misshape::Device(error) => invalid(error.to_string()),
         })?;
-        let map = |index: usize| match (record.parameters[index], values[index], values.get(index + 1)) {
+        let map = |index: usize| match (
+            record.parameters[index],
+            values[index],
+            values.get(index + 1),
+        ) {
             (Parameter::TENSOR_MAP, &[size @ (2 | 4), ..], Some(&extent)) if extent.len() == 16 => {
                 let word = |at: usize| u32::from_le_bytes(extent.as_chunks().0[at]);
                 let address: u64 = u64::from(word(0)) | u64::from(word(1)) << 32;
@@ -136,12 +167,21 @@ impl OwnQueue {
         };
         let maps: Vec<Option<TensorMap>> = (0..values.len()).map(map).collect::<Result<_, _>>()?;
         let status: [u8; 8] = self.status_address(status).to_le_bytes();
-        let parameters = std::iter::zip(&maps, values).map(|(map, &value)| map.as_ref().map_or(value, |map| &map.0));
-        let (pointers, sizes): (Vec<*const c_void>, Vec<usize>) =
-            parameters.chain([&status[..]]).map(|bytes| (bytes.as_ptr().cast(), bytes.len())).unzip();
+        let parameters = std::iter::zip(&maps, values)
+            .map(|(map, &value)| map.as_ref().map_or(value, |map| &map.0));
+        let (pointers, sizes): (Vec<*const c_void>, Vec<usize>) = parameters
+            .chain([&status[..]])
+            .map(|bytes| (bytes.as_ptr().cast(), bytes.len()))
+            .unzip();
         // SAFETY: the shape and the sizes suit the kernel. What it does is the program's own affair, on its own device.
-        unsafe { self.queue.launch(&launchable.function, shape, &pointers, &sizes) }.map_err(|refusal| match refusal {
-            Refusal::Invalid(reason) => invalid(format!("the kernel cannot run with this block ({reason})")),
+        unsafe {
+            self.queue
+                .launch(&launchable.function, shape, &pointers, &sizes)
+        }
+        .map_err(|refusal| match refusal {
+            Refusal::Invalid(reason) => {
+                invalid(format!("the kernel cannot run with this block ({reason})"))
+            }
             Refusal::Full => invalid("the device has no memory left for the launch".to_owned()),
             Refusal::Lost(failure) => invalid(failure.to_string()),
         })
@@ -164,10 +204,21 @@ impl OwnQueue {
         let pending: Vec<Pending> = mem::take(&mut lock(&self.state).pending);
         self.wait()?;
         let launches: u32 = pending.len() as u32;
-        for Pending { number, kernel, start } in pending {
+        for Pending {
+            number,
+            kernel,
+            start,
+        } in pending
+        {
             let failure: Option<(Joined, Vec<u8>)> = match start {
                 Ok(status) => self.conclude(status, &self.kernels[kernel].0)?,
-                Err((failure, message)) => Some((Joined { failure, ..Joined::default() }, message.into_bytes())),
+                Err((failure, message)) => Some((
+                    Joined {
+                        failure,
+                        ..Joined::default()
+                    },
+                    message.into_bytes(),
+                )),
             };
             if let Some(failure) = failure {
                 failures.kept.insert(number, failure);
@@ -183,14 +234,21 @@ impl OwnQueue {
 
     /// Runs the deferred panic of a launch that has ended, if it has one, and frees its status.
     fn conclude(&self, index: usize, kernel: &Kernel) -> Result<Option<(Joined, Vec<u8>)>, Errno> {
-        let status: *mut LaunchStatus = self.statuses.start().cast::<LaunchStatus>().wrapping_add(index);
+        let status: *mut LaunchStatus = self
+            .statuses
+            .start()
+            .cast::<LaunchStatus>()
+            .wrapping_add(index);
         let mut failure: Option<(Joined, Vec<u8>)> = None;
         // SAFETY: any bits are a status, and only the replay, which takes it twice, still uses this one.
         unsafe {
             if (*status).failed.load(Acquire) != 0 {
                 let address: u64 = self.status_address(index);
                 let arguments: [*const c_void; 2] = [ptr::from_ref(&address).cast(); 2];
-                (self.queue.launch(&self.replay, ([1; 3], [1; 3], 0), &arguments, &[8; 2])).map_err(|_| Errno::EIO)?;
+                (self
+                    .queue
+                    .launch(&self.replay, ([1; 3], [1; 3], 0), &arguments, &[8; 2]))
+                .map_err(|_| Errno::EIO)?;
                 self.wait()?;
                 let (name, [file, message]) = (kernel.plain_name(), (*status).texts());
                 let joined = Joined {
@@ -215,7 +273,11 @@ impl OwnQueue {
 /// The bytes of each parameter. None unless they make up `bytes`.
 fn split<'a>(parameters: &[Parameter], mut bytes: &'a [u8]) -> Option<Vec<&'a [u8]>> {
     let mut take = |&parameter: &Parameter| {
-        let size: usize = if parameter == Parameter::TENSOR_MAP { 8 } else { parameter.size as usize };
+        let size: usize = if parameter == Parameter::TENSOR_MAP {
+            8
+        } else {
+            parameter.size as usize
+        };
         Some(&bytes.split_off(..size.next_multiple_of(8))?[..size])
     };
     let values: Vec<&[u8]> = parameters.iter().map(&mut take).collect::<Option<_>>()?;

@@ -92,10 +92,18 @@ impl Session {
             Device::Cpu => None,
         };
         let kernels: &[Kernel] = &image.manifest.kernels;
-        let may_queue: bool = image.manifest.has_main && kernels.iter().any(|kernel| kernel.signature.is_some());
+        let may_queue: bool =
+            image.manifest.has_main && kernels.iter().any(|kernel| kernel.signature.is_some());
         let functions = (0..kernels.len()).map_while(|index| loaded.function(Some(index)));
         let queue = (loaded.function(None).filter(|_| may_queue))
-            .map(|replay| OwnQueue::new(device, arch, kernels.iter().cloned().zip(functions).collect(), replay))
+            .map(|replay| {
+                OwnQueue::new(
+                    device,
+                    arch,
+                    kernels.iter().cloned().zip(functions).collect(),
+                    replay,
+                )
+            })
             .transpose()?;
         let host = Arc::new(Host {
             queue,
@@ -208,7 +216,10 @@ impl Host {
                 .kernels
                 .get(index)
                 .is_some_and(|kernel| matches!(kernel.parameters[..], [one] if one.size == 8));
-        if !takes_pointer || !is_valid_shape(launch.grid, launch.block) || launch.shared_bytes > USUAL_SHARED_BYTES {
+        if !takes_pointer
+            || !is_valid_shape(launch.grid, launch.block)
+            || launch.shared_bytes > USUAL_SHARED_BYTES
+        {
             return Err(Errno::EINVAL);
         }
         let manner = match flags & LAUNCH_WAIT {
@@ -250,7 +261,11 @@ impl gpustd_hostcall_server::Device for Host {
                 self.loaded.start_workers(args[0] as u32, 0)
             }
             Op::Launch if args[0] == queue::JOIN => {
-                return self.queue.as_ref().ok_or(Errno::EINVAL)?.join(args[1], output);
+                return self
+                    .queue
+                    .as_ref()
+                    .ok_or(Errno::EINVAL)?
+                    .join(args[1], output);
             }
             Op::Launch => self.launch(args, input),
             Op::User => return self.user_calls.get().ok_or(Errno::ENOSYS)?(args, input, output),
@@ -260,7 +275,10 @@ impl gpustd_hostcall_server::Device for Host {
     }
 
     fn enqueue(&self, launch: &[u8]) -> bool {
-        self.queue.as_ref().and_then(|queue| queue.enqueue(launch)).is_some()
+        self.queue
+            .as_ref()
+            .and_then(|queue| queue.enqueue(launch))
+            .is_some()
     }
 
     fn end(&self, ending: Ending) {

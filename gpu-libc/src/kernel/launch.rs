@@ -27,7 +27,9 @@ pub fn par_lanes() -> u32 {
 /// The words are one, whose kernel may run with those parameters, and the queue has room for it.
 #[inline]
 pub unsafe fn enqueue(launch: &[u64]) {
-    let record = protocol::Record::Queued { words: launch.len() as u32 };
+    let record = protocol::Record::Queued {
+        words: launch.len() as u32,
+    };
     let (position, _) = ring::reserve(record.words());
     for (word, &value) in core::iter::zip(ring::view().body(position), launch) {
         word.set(value, Relaxed);

@@ -122,7 +122,10 @@ fn report(failure: Failure, span: Span) -> TokenStream {
         }
         // This error comes when code is generated, so the compiler's own come instead if it has any.
         Failure::Host(errors) => {
-            let message: String = explain("the crate did not compile when its kernels were checked", &errors);
+            let message: String = explain(
+                "the crate did not compile when its kernels were checked",
+                &errors,
+            );
             let fail = Ident::new("fail", Span::mixed_site());
             quote_spanned! {span=>
                 const _: () = {
@@ -181,6 +184,11 @@ pub fn other_crate(folder: &LitStr) -> syn::Result<TokenStream> {
         image.inputs.files.insert(workspace.join("Cargo.toml"));
         Ok(image)
     };
-    let failed = |reason: String| Error::new(folder.span(), explain("the kernel crate did not build for the GPU", &reason));
+    let failed = |reason: String| {
+        Error::new(
+            folder.span(),
+            explain("the kernel crate did not build for the GPU", &reason),
+        )
+    };
     build().map(|image| image.items()).map_err(failed)
 }

@@ -67,7 +67,10 @@ impl Step {
 fn kernel_for<T: Word>(action: &str) -> String {
     const {
         let is_half: bool = matches!(T::NAME.as_bytes(), [b'f', b'1', ..] | [b'b', ..]);
-        assert!(!is_half, "a buffer of half floats has no `sort`, `scan` or `reduce`");
+        assert!(
+            !is_half,
+            "a buffer of half floats has no `sort`, `scan` or `reduce`"
+        );
     }
     format!("{action}_{}", T::NAME.replace("size", "64"))
 }

@@ -39,4 +39,3 @@ pub(super) fn not_allocated(device: Device, bytes: usize, refusal: Refusal) -> E
         other => device.refused(other),
     }
 }
-

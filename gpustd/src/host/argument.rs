@@ -13,7 +13,8 @@ use crate::DeviceCopy;
 use crate::device::Texel;
 use crate::device::texture::Sampler;
 use crate::kernel::kind::{
-    Kind, ReadArray, ReadBox, ReadBuffer, ReadMatrix, SplitBuffer, Value, WriteArray, WriteBox, WriteBuffer, WriteMatrix,
+    Kind, ReadArray, ReadBox, ReadBuffer, ReadMatrix, SplitBuffer, Value, WriteArray, WriteBox,
+    WriteBuffer, WriteMatrix,
 };
 use crate::kernel::parameter::Split;
 use crate::tile::Extent;
@@ -154,8 +155,14 @@ fn lower_matrix<T>(slice: &Slice<T>, [rows, columns]: [usize; 2], writes: bool, 
         if writes {
             call.output = sizes;
         } else {
-            let map = tensor_map(&access.device.0.raw, access.address, sizes, size_of::<T>() as u32);
-            call.maps.push((call.arguments.len(), map.map_err(unusable)?));
+            let map = tensor_map(
+                &access.device.0.raw,
+                access.address,
+                sizes,
+                size_of::<T>() as u32,
+            );
+            call.maps
+                .push((call.arguments.len(), map.map_err(unusable)?));
         }
         Ok(extent)
     };

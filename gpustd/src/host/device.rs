@@ -164,7 +164,9 @@ impl Device {
     /// declare with `#[link_name = "cuda::NAME"]`, and is linked with each image that has those when that is loaded.
     pub fn link_ptx(self, text: &str) -> Result<()> {
         if text.contains('\0') {
-            return Err(Error::Load("the text is not PTX: it holds a NUL".to_owned()));
+            return Err(Error::Load(
+                "the text is not PTX: it holds a NUL".to_owned(),
+            ));
         }
         self.link(ForeignCode::Ptx(text.to_owned()))
     }

@@ -51,16 +51,27 @@ impl fmt::Display for Error {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Panic(panic) => fmt::Display::fmt(panic, formatter),
-            Self::DeviceLost(cause) => write!(formatter, "the device is lost until this process ends: {cause}"),
-            Self::Device(message) | Self::Load(message) | Self::InvalidArguments(message) => formatter.write_str(message),
+            Self::DeviceLost(cause) => write!(
+                formatter,
+                "the device is lost until this process ends: {cause}"
+            ),
+            Self::Device(message) | Self::Load(message) | Self::InvalidArguments(message) => {
+                formatter.write_str(message)
+            }
             Self::OutOfMemory { bytes } => write!(
                 formatter,
                 "the device has no room for {bytes} more bytes; drop some buffers, or work in smaller pieces"
             ),
-            Self::UnknownKernel { name, known } => write!(formatter, "there is no kernel `{name}`; {}", list(known)),
+            Self::UnknownKernel { name, known } => {
+                write!(formatter, "there is no kernel `{name}`; {}", list(known))
+            }
             Self::InvalidShape(reason) => write!(formatter, "invalid launch shape: {reason}"),
             Self::TuningCache { path, reason } => {
-                write!(formatter, "cannot update the tuning cache {}: {reason}", path.display())
+                write!(
+                    formatter,
+                    "cannot update the tuning cache {}: {reason}",
+                    path.display()
+                )
             }
         }
     }

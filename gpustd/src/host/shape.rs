@@ -11,7 +11,10 @@ pub struct Shape {
     /// Whether the kernel's output decides the grid and the block.
     pub(crate) is_tiles: bool,
     pub(crate) shared_bytes: usize,
-    #[cfg_attr(target_os = "cuda", allow(dead_code, reason = "a program on the device has one stream"))]
+    #[cfg_attr(
+        target_os = "cuda",
+        allow(dead_code, reason = "a program on the device has one stream")
+    )]
     pub(super) stream: Option<Stream>,
 }
 
@@ -75,7 +78,11 @@ impl Shape {
                 "the grid has {lanes} lanes along x, and with `Chunks` or `Tiles` may have {most}; give it a y"
             )));
         }
-        let too_long = |_| Error::InvalidArguments(format!("a run or a row has {step} elements, and may have {most}"));
+        let too_long = |_| {
+            Error::InvalidArguments(format!(
+                "a run or a row has {step} elements, and may have {most}"
+            ))
+        };
         u32::try_from(step).map_err(too_long)
     }
 

@@ -34,24 +34,24 @@ pub(super) fn check_lengths(from: usize, to: usize) -> Result<()> {
 
 /// The places of a view of `len` elements.
 pub(super) fn within(range: impl RangeBounds<usize>, len: usize) -> Result<Range<usize>> {
-        let start: u128 = match range.start_bound() {
-            Bound::Included(&start) => start as u128,
-            Bound::Excluded(&before) => before as u128 + 1,
-            Bound::Unbounded => 0,
-        };
-        let end: u128 = match range.end_bound() {
-            Bound::Included(&last) => last as u128 + 1,
-            Bound::Excluded(&end) => end as u128,
-            Bound::Unbounded => len as u128,
-        };
-        if start > end || end > len as u128 {
-            return Err(Error::InvalidArguments(format!(
-                "cannot take a view of {start}..{end} from {} elements",
-                len
-            )));
-        }
-        Ok(start as usize..end as usize)
+    let start: u128 = match range.start_bound() {
+        Bound::Included(&start) => start as u128,
+        Bound::Excluded(&before) => before as u128 + 1,
+        Bound::Unbounded => 0,
+    };
+    let end: u128 = match range.end_bound() {
+        Bound::Included(&last) => last as u128 + 1,
+        Bound::Excluded(&end) => end as u128,
+        Bound::Unbounded => len as u128,
+    };
+    if start > end || end > len as u128 {
+        return Err(Error::InvalidArguments(format!(
+            "cannot take a view of {start}..{end} from {} elements",
+            len
+        )));
     }
+    Ok(start as usize..end as usize)
+}
 
 /// The matrix of `len` elements at `address`.
 pub(super) fn extent(address: u64, len: usize, rows: usize, columns: usize) -> Result<Extent> {
@@ -67,5 +67,9 @@ pub(super) fn extent(address: u64, len: usize, rows: usize, columns: usize) -> R
         )));
     }
     let (rows, columns): (u32, u32) = (rows as u32, columns as u32);
-    Ok(Extent { address, rows, columns })
+    Ok(Extent {
+        address,
+        rows,
+        columns,
+    })
 }

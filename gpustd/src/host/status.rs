@@ -74,7 +74,9 @@ impl Status {
     pub unsafe fn panic(&self, kernel: &str) -> Panic {
         // SAFETY: the caller's promise, and any bits are a record.
         let status = unsafe { &*self.host };
-        let [file, message] = status.texts().map(|text| String::from_utf8_lossy(text).into_owned());
+        let [file, message] = status
+            .texts()
+            .map(|text| String::from_utf8_lossy(text).into_owned());
         Panic {
             kernel: kernel.to_owned(),
             file,

@@ -168,7 +168,6 @@ impl<T: Texel, const D: usize> Array<T, D> {
             handle: access.address,
             size: std::array::from_fn(|axis| self.size.get(axis).copied().unwrap_or(1)),
             sampler: sampler.unwrap_or_default(),
-            is_plain_memory: !self.device.is_gpu(),
         };
         Ok((access, binding))
     }

@@ -44,7 +44,10 @@ impl Options<'_> {
         let mut lanes: u32 = within(self.max_lanes, 1024, "`max_lanes` must be from 1 to 1024");
         let blocks: u32 = within(self.min_blocks, 32, "`min_blocks` must be from 1 to 32");
         let cluster: u32 = within(self.cluster, 8, "`cluster` must be from 1 to 8");
-        assert!(lanes * blocks <= 2048, "a multiprocessor holds 2048 lanes, and `min_blocks` times `max_lanes` is more");
+        assert!(
+            lanes * blocks <= 2048,
+            "a multiprocessor holds 2048 lanes, and `min_blocks` times `max_lanes` is more"
+        );
         let (mut tile, mut maps, mut varies): ([u32; 2], u64, bool) = ([0; 2], 0, self.has_lane);
         let mut index: usize = 0;
         while index < self.roles.len() {
@@ -72,7 +75,16 @@ impl Options<'_> {
             lanes = tile_lanes(tile[0]);
         }
         let (low, high): (u32, u32) = (maps as u32, (maps >> 32) as u32);
-        let words: [u32; 8] = [self.target, lanes, cluster, tile[0], tile[1], blocks, low, high];
+        let words: [u32; 8] = [
+            self.target,
+            lanes,
+            cluster,
+            tile[0],
+            tile[1],
+            blocks,
+            low,
+            high,
+        ];
         // SAFETY: they have one size, and both sides are little-endian.
         unsafe { core::mem::transmute::<[u32; 8], Record>(words) }
     }

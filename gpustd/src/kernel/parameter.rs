@@ -8,7 +8,8 @@ use core::sync::atomic::{
 };
 
 use super::kind::{
-    Kind, ReadArray, ReadBox, ReadBuffer, ReadMatrix, SplitBuffer, Value, WriteArray, WriteBox, WriteBuffer, WriteMatrix,
+    Kind, ReadArray, ReadBox, ReadBuffer, ReadMatrix, SplitBuffer, Value, WriteArray, WriteBox,
+    WriteBuffer, WriteMatrix,
 };
 use super::options::Role::{self, Uniform, Varying};
 use crate::DeviceCopy;

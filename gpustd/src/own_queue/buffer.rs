@@ -19,10 +19,14 @@ impl<T> Buffer<T> {
     /// `set` gets the new elements, and sets them all.
     fn new(len: usize, set: impl FnOnce(*mut T)) -> Result<Self> {
         let bytes: usize = bytes_of::<T>(len)?;
-        let full = || Error::OutOfMemory { bytes: bytes as u128 };
+        let full = || Error::OutOfMemory {
+            bytes: bytes as u128,
+        };
         let layout: Layout = Layout::from_size_align(bytes.max(1), ALIGN).map_err(|_| full())?;
         // SAFETY: the layout has a size.
-        let start: *mut u8 = Some(unsafe { alloc::alloc(layout) }).filter(|start| !start.is_null()).ok_or_else(full)?;
+        let start: *mut u8 = Some(unsafe { alloc::alloc(layout) })
+            .filter(|start| !start.is_null())
+            .ok_or_else(full)?;
         set(start.cast());
         let address: usize = start.expose_provenance();
         Ok(Self(Span { address, len }, layout, PhantomData))
@@ -41,13 +45,17 @@ impl<T: DeviceCopy> Buffer<T> {
     /// A copy of `values`.
     pub fn from_slice(_device: Device, values: &[T]) -> Result<Self> {
         // SAFETY: there is room.
-        Self::new(values.len(), |start| unsafe { start.copy_from_nonoverlapping(values.as_ptr(), values.len()) })
+        Self::new(values.len(), |start| unsafe {
+            start.copy_from_nonoverlapping(values.as_ptr(), values.len())
+        })
     }
 
     /// `len` copies of `value`.
     pub fn filled(_device: Device, value: T, len: usize) -> Result<Self> {
-        // SAFETY: there is room.
-        Self::new(len, |start| unsafe { slice::from_raw_parts_mut(start.cast(), len) }.fill(MaybeUninit::new(value)))
+        Self::new(len, |start| {
+            // SAFETY: there is room.
+            unsafe { slice::from_raw_parts_mut(start.cast(), len) }.fill(MaybeUninit::new(value))
+        })
     }
 }
 

@@ -51,7 +51,12 @@ impl Call {
     #[inline(always)]
     pub(super) fn add<T: Copy>(&mut self, first: u64, carried: Result<T>) {
         let words: usize = 1 + size_of::<T>().max(align_of::<T>()).div_ceil(8);
-        let too_many = || Error::InvalidArguments(format!("a kernel's arguments may have {} bytes", 8 * (MAX_WORDS - HEADER_WORDS)));
+        let too_many = || {
+            Error::InvalidArguments(format!(
+                "a kernel's arguments may have {} bytes",
+                8 * (MAX_WORDS - HEADER_WORDS)
+            ))
+        };
         match (carried, self.words[self.len..].get_mut(..words)) {
             (Ok(value), Some(room)) => {
                 room.fill(MaybeUninit::new(0));
@@ -60,7 +65,11 @@ impl Call {
                 unsafe { room[1..].as_mut_ptr().cast::<T>().write_unaligned(value) };
                 self.len += words;
             }
-            (carried, _) => _ = self.error.get_or_insert(carried.err().unwrap_or_else(too_many)),
+            (carried, _) => {
+                _ = self
+                    .error
+                    .get_or_insert(carried.err().unwrap_or_else(too_many))
+            }
         }
     }
 
@@ -89,7 +98,13 @@ impl Call {
         // SAFETY: the caller's promise; a buffer lives until the queue has been joined. On this target `black_box` is
         // assembly that could write anything, so a value's padding is some number after it.
         unsafe {
-            start.cast::<Queued>().write(Queued { number, kernel, shared_bytes, grid, block });
+            start.cast::<Queued>().write(Queued {
+                number,
+                kernel,
+                shared_bytes,
+                grid,
+                block,
+            });
             std::hint::black_box(start);
             enqueue(std::slice::from_raw_parts(start, self.len));
         }

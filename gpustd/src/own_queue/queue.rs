@@ -37,7 +37,9 @@ impl Launch {
 #[inline]
 pub(super) fn reserve() -> Result<u64> {
     if kernel::lane().is_some() {
-        return Err(Error::Device("a lane cannot launch a kernel; launch it from a thread".to_owned()));
+        return Err(Error::Device(
+            "a lane cannot launch a kernel; launch it from a thread".to_owned(),
+        ));
     }
     if !overlap::is_seen() {
         check_overlap()?;
@@ -78,9 +80,11 @@ pub(super) fn synchronize() -> Result<()> {
 fn join(wanted: u64) -> Result<()> {
     let mut output = [MaybeUninit::<u8>::uninit(); Joined::MAX_BYTES];
     let lost = || Error::DeviceLost("a queued kernel has stopped it".to_owned());
-    let bytes: usize = hostcall::call(Op::Launch, [JOIN, wanted, 0, 0], &[], &mut output).map_err(|_| lost())?;
+    let bytes: usize =
+        hostcall::call(Op::Launch, [JOIN, wanted, 0, 0], &[], &mut output).map_err(|_| lost())?;
     // SAFETY: the call wrote that many.
-    let (joined, text) = Joined::split_from(unsafe { output[..bytes].assume_init_ref() }).ok_or_else(lost)?;
+    let (joined, text) =
+        Joined::split_from(unsafe { output[..bytes].assume_init_ref() }).ok_or_else(lost)?;
     fence(Acquire);
     COUNTS.fetch_sub(joined.launches.into(), Release);
     match joined.failure {
@@ -95,9 +99,23 @@ fn failure(joined: Joined, mut text: &[u8]) -> Error {
         let taken: Option<&[u8]> = text.split_off(..text.len().min(bytes.into()));
         String::from_utf8_lossy(taken.unwrap_or_default()).into_owned()
     });
-    let Joined { line, column, block, lane, .. } = joined;
+    let Joined {
+        line,
+        column,
+        block,
+        lane,
+        ..
+    } = joined;
     match joined.failure {
-        Joined::PANIC => Error::Panic(Box::new(Panic { kernel, message, file, line, column, block, lane })),
+        Joined::PANIC => Error::Panic(Box::new(Panic {
+            kernel,
+            message,
+            file,
+            line,
+            column,
+            block,
+            lane,
+        })),
         Joined::NO_VARIANT => Error::Load(message),
         _ => Error::InvalidShape(message),
     }

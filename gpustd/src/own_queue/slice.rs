@@ -77,7 +77,10 @@ impl<T> Slice<T> {
     /// The elements before `middle`, and the rest.
     pub fn split_at_mut(&mut self, middle: usize) -> Result<(ViewMut<'_, T>, ViewMut<'_, T>)> {
         let view = |range: Range<usize>| ViewMut(self.part(range), PhantomData);
-        Ok((view(within(..middle, self.len())?), view(middle..self.len())))
+        Ok((
+            view(within(..middle, self.len())?),
+            view(middle..self.len()),
+        ))
     }
 
     fn part(&self, range: Range<usize>) -> Span {
@@ -98,27 +101,31 @@ impl<T: DeviceCopy> Slice<T> {
     /// Sets every element.
     pub fn fill(&mut self, value: T) -> Result<()> {
         // SAFETY: the elements are borrowed, and nothing else uses them.
-        self.settled().map(|elements| unsafe { (*elements).fill(value) })
+        self.settled()
+            .map(|elements| unsafe { (*elements).fill(value) })
     }
 
     /// Overwrites the elements. The lengths must be equal.
     pub fn copy_from(&mut self, values: &[T]) -> Result<()> {
         check_lengths(values.len(), self.len())?;
         // SAFETY: as for `fill`.
-        self.settled().map(|elements| unsafe { (*elements).copy_from_slice(values) })
+        self.settled()
+            .map(|elements| unsafe { (*elements).copy_from_slice(values) })
     }
 
     /// Reads the elements. The lengths must be equal.
     pub fn copy_to(&self, values: &mut [T]) -> Result<()> {
         check_lengths(self.len(), values.len())?;
         // SAFETY: the elements are borrowed, so no kernel that writes them can be queued.
-        self.settled().map(|elements| values.copy_from_slice(unsafe { &*elements }))
+        self.settled()
+            .map(|elements| values.copy_from_slice(unsafe { &*elements }))
     }
 
     /// Reads the elements.
     pub fn to_vec(&self) -> Result<Vec<T>> {
         // SAFETY: as for `copy_to`.
-        self.settled().map(|elements| unsafe { (*elements).to_vec() })
+        self.settled()
+            .map(|elements| unsafe { (*elements).to_vec() })
     }
 }
 

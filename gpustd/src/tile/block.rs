@@ -33,7 +33,10 @@ impl<T: Number, const R: usize, const C: usize> Block<T, R, C> {
         let (crew, index) = unsafe { (Crew::new(lanes::<R>()), primitive::register(BLOCK)) };
         drop(Tile::<R, C>::zeros(&crew));
         // An empty output has one block, which stores nothing.
-        let (down, across): (u32, u32) = (output.rows.div_ceil(R as u32), output.columns.div_ceil(C as u32));
+        let (down, across): (u32, u32) = (
+            output.rows.div_ceil(R as u32),
+            output.columns.div_ceil(C as u32),
+        );
         let in_group: u32 = across.wrapping_mul(GROUP).max(1);
         let (top, place): (u32, u32) = ((index / in_group).wrapping_mul(GROUP), index % in_group);
         let height: u32 = down.wrapping_sub(top).clamp(1, GROUP);
@@ -99,7 +102,12 @@ impl<T: Number, const R: usize, const C: usize> Block<T, R, C> {
     /// Fetches the tile that starts at that row and column of a matrix. It keeps its shared memory until the kernel ends.
     #[inline(always)]
     #[track_caller]
-    pub fn load<U: Number, const S: usize, const D: usize>(&self, matrix: Matrix<U>, row: usize, column: usize) -> Operand<'_, U, S, D> {
+    pub fn load<U: Number, const S: usize, const D: usize>(
+        &self,
+        matrix: Matrix<U>,
+        row: usize,
+        column: usize,
+    ) -> Operand<'_, U, S, D> {
         pipeline::load::<R, U, S, D>(&self.crew, matrix.down(row, column))
     }
 
@@ -120,7 +128,14 @@ impl<T: Number, const R: usize, const C: usize> Block<T, R, C> {
     /// before this.
     #[inline(always)]
     #[track_caller]
-    pub fn for_each<U: Number, V: Number, const M: usize, const K: usize, const L: usize, const N: usize>(
+    pub fn for_each<
+        U: Number,
+        V: Number,
+        const M: usize,
+        const K: usize,
+        const L: usize,
+        const N: usize,
+    >(
         &self,
         first: Run<U, M, K>,
         second: Run<V, L, N>,
@@ -140,8 +155,20 @@ impl<T: Number, const R: usize, const C: usize> Block<T, R, C> {
     /// The same, with what `finish` makes of each element that lies within the output, and of its row and column there.
     #[inline(always)]
     #[track_caller]
-    pub fn store_with(&self, tile: &Tile<'_, R, C>, finish: impl Fn(f32, usize, usize) -> f32 + Sync) {
+    pub fn store_with(
+        &self,
+        tile: &Tile<'_, R, C>,
+        finish: impl Fn(f32, usize, usize) -> f32 + Sync,
+    ) {
         // SAFETY: the promise of `new`; no other block has this corner.
-        unsafe { store::write::<T, R, C>(&self.crew, (self.first, self.output), self.corner, tile, finish) }
+        unsafe {
+            store::write::<T, R, C>(
+                &self.crew,
+                (self.first, self.output),
+                self.corner,
+                tile,
+                finish,
+            )
+        }
     }
 }

@@ -16,7 +16,10 @@ pub struct Column<'a, const R: usize> {
 impl<'a, const R: usize> Column<'a, R> {
     #[inline(always)]
     pub(super) fn filled(crew: &'a Crew, value: f32) -> Self {
-        Self { crew, held: [[value; 2]; 2] }
+        Self {
+            crew,
+            held: [[value; 2]; 2],
+        }
     }
 
     /// A column of what `new` makes of each number, its band and its index.
@@ -35,7 +38,11 @@ impl<'a, const R: usize> Column<'a, R> {
     /// A column of what `new` makes of each number.
     #[inline(always)]
     pub fn map(&self, new: impl Fn(f32) -> f32 + Sync) -> Self {
-        self.zip(self, #[inline(always)] |value, _| new(value))
+        self.zip(
+            self,
+            #[inline(always)]
+            |value, _| new(value),
+        )
     }
 
     /// The same, with the number that `other` has for that row.
@@ -43,6 +50,9 @@ impl<'a, const R: usize> Column<'a, R> {
     pub fn zip(&self, other: &Column<'_, R>, new: impl Fn(f32, f32) -> f32 + Sync) -> Self {
         self.crew.end_products();
         self.crew.admit(&new);
-        self.each(#[inline(always)] |value, band, index| new(value, other.held[band][index]))
+        self.each(
+            #[inline(always)]
+            |value, band, index| new(value, other.held[band][index]),
+        )
     }
 }

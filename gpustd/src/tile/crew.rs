@@ -64,7 +64,8 @@ unsafe extern "C" fn end_copies() {
         }
         if at_least::<90>() && is_first() {
             let started: u32 = shared(STARTED as u32).cast::<u32>().read();
-            (0..BARRIERS).for_each(|index| ptx::barrier_wait(address(8 * index), !started >> index & 1));
+            (0..BARRIERS)
+                .for_each(|index| ptx::barrier_wait(address(8 * index), !started >> index & 1));
         }
     }
 }
@@ -126,7 +127,10 @@ impl Crew {
 
     /// A barrier. If a lane has panicked, the others leave too.
     #[inline(always)]
-    #[cfg_attr(not(target_os = "cuda"), allow(unused_mut, reason = "the host has no PTX"))]
+    #[cfg_attr(
+        not(target_os = "cuda"),
+        allow(unused_mut, reason = "the host has no PTX")
+    )]
     #[cfg_attr(target_os = "cuda", allow(unused_assignments))]
     pub fn meet(&self) {
         if !self.may_be_short.replace(false) && at_least::<80>() {
@@ -189,12 +193,15 @@ impl Crew {
     /// The GPU has one. `copy` starts that many bytes, and the barrier's last phase has been waited for by all.
     #[inline(always)]
     pub unsafe fn start_phase(&self, barrier: u32, bytes: u32, copy: impl FnOnce(u32)) {
-        self.started.set(self.started.get() ^ 1_u32.wrapping_shl(barrier));
+        self.started
+            .set(self.started.get() ^ 1_u32.wrapping_shl(barrier));
         let barrier: u32 = address(barrier.wrapping_mul(8));
         // SAFETY: the caller's promise.
         unsafe {
             if is_first() {
-                shared(STARTED as u32).cast::<u32>().write(self.started.get());
+                shared(STARTED as u32)
+                    .cast::<u32>()
+                    .write(self.started.get());
                 ptx::barrier_arrive(barrier, bytes);
                 copy(barrier);
             }
@@ -211,7 +218,10 @@ impl Crew {
         self.awaited.set(awaited ^ 1_u32.wrapping_shl(barrier));
         // SAFETY: the caller's promise.
         unsafe {
-            ptx::barrier_wait(address(barrier.wrapping_mul(8)), awaited.wrapping_shr(barrier) & 1);
+            ptx::barrier_wait(
+                address(barrier.wrapping_mul(8)),
+                awaited.wrapping_shr(barrier) & 1,
+            );
             primitive::warp_barrier();
         }
     }

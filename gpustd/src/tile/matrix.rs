@@ -39,7 +39,8 @@ impl Extent {
 
     #[inline(always)]
     pub(super) fn at<T>(self, row: u32, column: u32) -> *const T {
-        core::ptr::with_exposed_provenance::<T>(self.address as usize).wrapping_add(self.index(row, column))
+        core::ptr::with_exposed_provenance::<T>(self.address as usize)
+            .wrapping_add(self.index(row, column))
     }
 }
 
@@ -60,7 +61,11 @@ impl<T: Number> Matrix<T> {
     #[inline(always)]
     pub(crate) unsafe fn new(map: *const u8, extent: Extent) -> Self {
         let number: PhantomData<T> = PhantomData;
-        Self { extent, map, number }
+        Self {
+            extent,
+            map,
+            number,
+        }
     }
 
     /// How many rows it has.
@@ -109,7 +114,9 @@ impl<T: Number, const R: usize, const C: usize> Run<T, R, C> {
     pub(super) const BYTES: u32 = {
         let (rows, columns): (u32, u32) = (R as u32, C as u32);
         assert!(
-            matches!((R, C), (1..=256, 1..=256)) && rows.is_multiple_of(GRAIN) && columns.is_multiple_of(GRAIN),
+            matches!((R, C), (1..=256, 1..=256))
+                && rows.is_multiple_of(GRAIN)
+                && columns.is_multiple_of(GRAIN),
             "an operand has 64, 128, 192 or 256 rows and columns"
         );
         rows * columns * size_of::<T>() as u32
@@ -128,6 +135,9 @@ impl<T: Number, const R: usize, const C: usize> Run<T, R, C> {
     #[inline(always)]
     pub(super) fn advance(&mut self) {
         self.row = self.row.wrapping_add(self.step.0).min(Extent::MOST as u32);
-        self.column = self.column.wrapping_add(self.step.1).min(Extent::MOST as u32);
+        self.column = self
+            .column
+            .wrapping_add(self.step.1)
+            .min(Extent::MOST as u32);
     }
 }

@@ -3,7 +3,7 @@
 use core::marker::PhantomData;
 
 use super::crew::{Crew, shared};
-use super::layout::{BAND, offset, corner, unrolled};
+use super::layout::{BAND, corner, offset, unrolled};
 use super::{Number, Tile};
 
 /// A tile of `R` by `C` in shared memory, which is a factor of a product. `FLIPPED` says that it was transposed.
@@ -31,14 +31,25 @@ impl<T: Number, const R: usize, const C: usize, const FLIPPED: bool> Operand<'_,
     /// The tile lies at that offset for as long as this lives, and every lane and tensor core can see it.
     #[inline(always)]
     pub(super) unsafe fn new(start: u32) -> Self {
-        Self { start, owner: PhantomData }
+        Self {
+            start,
+            owner: PhantomData,
+        }
     }
 
     /// The offset of an element, or of the one that lies `below` rows further in memory.
     #[inline(always)]
     pub(super) fn offset(self, row: u32, column: u32, below: u32) -> u32 {
-        let (line, place): (u32, u32) = if FLIPPED { (column, row) } else { (row, column) };
-        self.start.wrapping_add(offset(Self::LINES, line + below, place * size_of::<T>() as u32))
+        let (line, place): (u32, u32) = if FLIPPED {
+            (column, row)
+        } else {
+            (row, column)
+        };
+        self.start.wrapping_add(offset(
+            Self::LINES,
+            line + below,
+            place * size_of::<T>() as u32,
+        ))
     }
 
     /// # Safety
@@ -77,7 +88,8 @@ impl<T: Number, const R: usize, const C: usize> Room<'_, T, R, C> {
                     |left| {
                         for (below, index) in [(0, left / 2), (8, left / 2 + 2)] {
                             let own: &[f32; C] = &sums[band / BAND];
-                            let place: u32 = operand.offset(row + band as u32, column + left as u32, below);
+                            let place: u32 =
+                                operand.offset(row + band as u32, column + left as u32, below);
                             let both = Both(T::round_pair([own[index], own[index + 1]]));
                             // SAFETY: they are this lane's elements.
                             unsafe { shared(place).cast::<Both<T>>().write(both) };

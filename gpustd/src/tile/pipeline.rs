@@ -68,7 +68,9 @@ struct Ring<'a, T, U, const R: usize, const C: usize, const S: usize, const D: u
     unfetched: usize,
 }
 
-impl<T: Number, U: Number, const R: usize, const C: usize, const S: usize, const D: usize> Ring<'_, T, U, R, C, S, D> {
+impl<T: Number, U: Number, const R: usize, const C: usize, const S: usize, const D: usize>
+    Ring<'_, T, U, R, C, S, D>
+{
     const BYTES: u32 = Run::<T, R, C>::BYTES + Run::<U, S, D>::BYTES;
 
     #[inline(always)]
@@ -98,10 +100,15 @@ impl<T: Number, U: Number, const R: usize, const C: usize, const S: usize, const
             // SAFETY: the caller's promise.
             unsafe {
                 if bytes != 0 {
-                    self.crew.start_phase(self.next, bytes, #[inline(always)] |barrier| {
-                        self.runs.0.by_engine(first, barrier);
-                        self.runs.1.by_engine(second, barrier);
-                    });
+                    self.crew.start_phase(
+                        self.next,
+                        bytes,
+                        #[inline(always)]
+                        |barrier| {
+                            self.runs.0.by_engine(first, barrier);
+                            self.runs.1.by_engine(second, barrier);
+                        },
+                    );
                 }
                 self.runs.0.by_lanes::<ROWS>(first);
                 self.runs.1.by_lanes::<ROWS>(second);
@@ -115,18 +122,36 @@ impl<T: Number, U: Number, const R: usize, const C: usize, const S: usize, const
 /// See [`Block::for_each`](super::Block::for_each). The block has `ROWS` rows.
 #[inline(always)]
 #[track_caller]
-pub fn run<const ROWS: usize, T: Number, U: Number, const R: usize, const C: usize, const S: usize, const D: usize>(
+pub fn run<
+    const ROWS: usize,
+    T: Number,
+    U: Number,
+    const R: usize,
+    const C: usize,
+    const S: usize,
+    const D: usize,
+>(
     crew: &Crew,
     runs: (Run<T, R, C>, Run<U, S, D>),
     count: usize,
     mut step: impl FnMut(usize, Operand<'_, T, R, C>, Operand<'_, U, S, D>),
 ) {
-    assert!(!crew.is_fetching.replace(true), "a step of `for_each` cannot call `for_each`");
+    assert!(
+        !crew.is_fetching.replace(true),
+        "a step of `for_each` cannot call `for_each`"
+    );
     let bytes: u32 = Ring::<T, U, R, C, S, D>::BYTES;
     let (start, stages): (u32, u32) = crew.reserve(bytes, STAGES);
     let end: u32 = crew.free.get();
     let runs = (Fetcher::new(runs.0), Fetcher::new(runs.1));
-    let mut ring = Ring { crew, runs, start, stages, next: 0, unfetched: count };
+    let mut ring = Ring {
+        crew,
+        runs,
+        start,
+        stages,
+        next: 0,
+        unfetched: count,
+    };
     let uses_lanes: bool = ring.engine_bytes() != bytes;
     // With enough stages, a step's products go on while the next begins. Its stage is then free one step later.
     let overlaps: bool = exactly::<90>() && stages > 2;

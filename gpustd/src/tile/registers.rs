@@ -28,7 +28,12 @@ fn elements<const R: usize, const C: usize>(mut each: impl FnMut(usize, usize)) 
         |band| {
             unrolled::<C, 8>(
                 #[inline(always)]
-                |left| unrolled::<4, 1>(#[inline(always)] |index| each(band / BAND, left / 2 + index)),
+                |left| {
+                    unrolled::<4, 1>(
+                        #[inline(always)]
+                        |index| each(band / BAND, left / 2 + index),
+                    )
+                },
             );
         },
     );
@@ -43,7 +48,10 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
                 "a tile has 64 or 128 rows and 64, 128, 192 or 256 columns, or 256 rows and 64 or 128 columns"
             )
         };
-        Self { crew, held: [[0.0; C]; 2] }
+        Self {
+            crew,
+            held: [[0.0; C]; 2],
+        }
     }
 
     /// Adds the product of two operands, on the tensor cores.
@@ -67,11 +75,14 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
         if product.is_in_background() {
             self.crew.has_new_product.set(true);
             // ptxas runs products one by one if anything sets their sums after the fence that they begin with.
-            elements::<R, C>(#[inline(always)] |band, index| {
-                let sum: &mut f32 = &mut self.held[band][index];
-                // SAFETY: they do nothing. Unless the product adds, it sets the sums without reading them.
-                *sum = unsafe { if adds { ptx::pin(*sum) } else { ptx::unset() } };
-            });
+            elements::<R, C>(
+                #[inline(always)]
+                |band, index| {
+                    let sum: &mut f32 = &mut self.held[band][index];
+                    // SAFETY: they do nothing. Unless the product adds, it sets the sums without reading them.
+                    *sum = unsafe { if adds { ptx::pin(*sum) } else { ptx::unset() } };
+                },
+            );
         } else {
             self.held = self.settled();
         }
@@ -85,8 +96,13 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
         let mut held: Held<C> = self.held;
         self.crew.end_products();
         if exactly::<90>() {
-            // SAFETY: it does nothing.
-            elements::<R, C>(#[inline(always)] |band, index| held[band][index] = unsafe { ptx::pin(held[band][index]) });
+            elements::<R, C>(
+                #[inline(always)]
+                |band, index| {
+                    // SAFETY: it does nothing.
+                    held[band][index] = unsafe { ptx::pin(held[band][index]) };
+                },
+            );
         }
         held
     }
@@ -96,37 +112,59 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
     fn with<F: Sync>(&self, closure: &F, new: impl Fn(f32, usize, usize) -> f32) -> Self {
         let mut held: Held<C> = self.settled();
         self.crew.admit(closure);
-        elements::<R, C>(#[inline(always)] |band, index| held[band][index] = new(held[band][index], band, index));
-        Self { crew: self.crew, held }
+        elements::<R, C>(
+            #[inline(always)]
+            |band, index| held[band][index] = new(held[band][index], band, index),
+        );
+        Self {
+            crew: self.crew,
+            held,
+        }
     }
 
     /// A tile of what `new` makes of each element.
     #[inline(always)]
     pub fn map(&self, new: impl Fn(f32) -> f32 + Sync) -> Self {
-        self.with(&new, #[inline(always)] |value, _, _| new(value))
+        self.with(
+            &new,
+            #[inline(always)]
+            |value, _, _| new(value),
+        )
     }
 
     /// The same, with the element's row and column in the tile.
     #[inline(always)]
     pub fn map_indexed(&self, new: impl Fn(f32, usize, usize) -> f32 + Sync) -> Self {
         let (top, left): (u32, u32) = corner::<R>();
-        self.with(&new, #[inline(always)] |value, band, index| {
-            let row: usize = top as usize + band * BAND + index / 2 % 2 * 8;
-            new(value, row, left as usize + index / 4 * 8 + index % 2)
-        })
+        self.with(
+            &new,
+            #[inline(always)]
+            |value, band, index| {
+                let row: usize = top as usize + band * BAND + index / 2 % 2 * 8;
+                new(value, row, left as usize + index / 4 * 8 + index % 2)
+            },
+        )
     }
 
     /// The same, with the value that `column` has for the element's row.
     #[inline(always)]
     pub fn map_rows(&self, column: &Column<'_, R>, new: impl Fn(f32, f32) -> f32 + Sync) -> Self {
-        self.with(&new, #[inline(always)] |value, band, index| new(value, column.held[band][index / 2 % 2]))
+        self.with(
+            &new,
+            #[inline(always)]
+            |value, band, index| new(value, column.held[band][index / 2 % 2]),
+        )
     }
 
     /// The same, with the element that `other` has in that place.
     #[inline(always)]
     pub fn zip(&self, other: &Tile<'_, R, C>, new: impl Fn(f32, f32) -> f32 + Sync) -> Self {
         let others: Held<C> = other.settled();
-        self.with(&new, #[inline(always)] |value, band, index| new(value, others[band][index]))
+        self.with(
+            &new,
+            #[inline(always)]
+            |value, band, index| new(value, others[band][index]),
+        )
     }
 
     /// The greatest element of each row. NaNs are left out.
@@ -144,16 +182,29 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
     #[inline(always)]
     fn fold_rows(&self, combine: impl Fn(f32, f32) -> f32) -> Column<'a, R> {
         let (held, mut column) = (self.settled(), Column::filled(self.crew, 0.0));
-        elements::<R, C>(#[inline(always)] |band, index| {
-            let (total, value): (&mut f32, f32) = (&mut column.held[band][index / 2 % 2], held[band][index]);
-            *total = if matches!(index, 0 | 2) { value } else { combine(*total, value) };
-        });
+        elements::<R, C>(
+            #[inline(always)]
+            |band, index| {
+                let (total, value): (&mut f32, f32) =
+                    (&mut column.held[band][index / 2 % 2], held[band][index]);
+                *total = if matches!(index, 0 | 2) {
+                    value
+                } else {
+                    combine(*total, value)
+                };
+            },
+        );
         // Four neighbouring lanes share a row.
-        column.each(#[inline(always)] |total, _, _| {
-            // SAFETY: this is a lane.
-            let other = |total: f32, mask: u32| f32::from_bits(unsafe { primitive::shuffle_xor(total.to_bits(), mask) });
-            let half: f32 = combine(total, other(total, 1));
-            combine(half, other(half, 2))
-        })
+        column.each(
+            #[inline(always)]
+            |total, _, _| {
+                let other = |total: f32, mask: u32| {
+                    // SAFETY: this is a lane.
+                    f32::from_bits(unsafe { primitive::shuffle_xor(total.to_bits(), mask) })
+                };
+                let half: f32 = combine(total, other(total, 1));
+                combine(half, other(half, 2))
+            },
+        )
     }
 }

@@ -50,16 +50,24 @@ impl<T: Number, F: Fn(f32, usize, usize) -> f32> Patch<'_, T, F> {
             unsafe {
                 let staged: *const f32 = self.staged(down, right);
                 core::hint::assert_unchecked(staged.addr().is_multiple_of(16));
-                unrolled::<8, 2>(#[inline(always)] |index| {
-                    if index < run as usize {
-                        let value = |index: usize| {
-                            let sum: f32 = crate::AnyBits::__load(staged.add(index));
-                            (self.finish)(sum, row as usize, column as usize + index)
-                        };
-                        pairs.add(index / 2).write(T::round_pair([value(index), value(index + 1)]));
-                    }
-                });
-                self.first.add(self.output.index(row, column)).cast::<Aligned<[u32; 4]>>().write(packed);
+                unrolled::<8, 2>(
+                    #[inline(always)]
+                    |index| {
+                        if index < run as usize {
+                            let value = |index: usize| {
+                                let sum: f32 = crate::AnyBits::__load(staged.add(index));
+                                (self.finish)(sum, row as usize, column as usize + index)
+                            };
+                            pairs
+                                .add(index / 2)
+                                .write(T::round_pair([value(index), value(index + 1)]));
+                        }
+                    },
+                );
+                self.first
+                    .add(self.output.index(row, column))
+                    .cast::<Aligned<[u32; 4]>>()
+                    .write(packed);
             }
             down += 32 / in_row;
         }
@@ -70,13 +78,16 @@ impl<T: Number, F: Fn(f32, usize, usize) -> f32> Patch<'_, T, F> {
         let rows: u32 = ROWS.min(self.output.rows.saturating_sub(self.row));
         for turn in 0..2 * rows {
             let (down, right): (u32, u32) = (turn / 2, turn % 2 * 32 + self.lane);
-            let (row, column): (u32, u32) = (self.row.wrapping_add(down), self.column.wrapping_add(right));
+            let (row, column): (u32, u32) =
+                (self.row.wrapping_add(down), self.column.wrapping_add(right));
             if column < self.output.columns {
                 // SAFETY: the element lies in the patch and in the output.
                 unsafe {
                     let sum: f32 = crate::AnyBits::__load(self.staged(down, right));
                     let value: f32 = (self.finish)(sum, row as usize, column as usize);
-                    self.first.add(self.output.index(row, column)).write(T::round_pair([value; 2])[0]);
+                    self.first
+                        .add(self.output.index(row, column))
+                        .write(T::round_pair([value; 2])[0]);
                 }
             }
         }
@@ -102,29 +113,53 @@ pub unsafe fn write<T: Number, const R: usize, const C: usize>(
     let staged: *mut f32 = shared(start.wrapping_add(warp * BYTES)).cast();
     crew.meet();
     crew.admit(&finish);
-    unrolled::<R, BAND>(#[inline(always)] |band| {
-        unrolled::<C, COLUMNS>(#[inline(always)] |left| {
-            let row: u32 = corner.0.wrapping_add(band as u32 + warp * ROWS);
-            let column: u32 = corner.1.wrapping_add(left as u32);
-            let patch = Patch { output, first, staged, row, column, lane, finish: &finish };
-            // SAFETY: the caller's promise. The warp has its patch to itself, and barriers order its lanes' use of it.
-            unsafe {
-                unrolled::<COLUMNS, 4>(#[inline(always)] |step| {
-                    let (own, index) = (&sums[band / BAND], (left + step) / 2);
-                    let place = patch.staged(lane / 4 + step as u32 % 8 * 2, step as u32 / 8 * 8 + lane % 4 * 2);
-                    let [low, high] = [own[index], own[index + 1]].map(f32::to_bits);
-                    place.cast::<u64>().write(u64::from(low) | u64::from(high) << 32);
-                });
-                primitive::warp_barrier();
-                if output.is_aligned::<T>() && column.wrapping_add(COLUMNS as u32) <= output.columns {
-                    patch.write_runs();
-                } else {
-                    patch.write_each();
-                }
-                primitive::warp_barrier();
-            }
-        });
-    });
+    unrolled::<R, BAND>(
+        #[inline(always)]
+        |band| {
+            unrolled::<C, COLUMNS>(
+                #[inline(always)]
+                |left| {
+                    let row: u32 = corner.0.wrapping_add(band as u32 + warp * ROWS);
+                    let column: u32 = corner.1.wrapping_add(left as u32);
+                    let patch = Patch {
+                        output,
+                        first,
+                        staged,
+                        row,
+                        column,
+                        lane,
+                        finish: &finish,
+                    };
+                    // SAFETY: the caller's promise. The warp has its patch to itself, and barriers order its lanes' use of it.
+                    unsafe {
+                        unrolled::<COLUMNS, 4>(
+                            #[inline(always)]
+                            |step| {
+                                let (own, index) = (&sums[band / BAND], (left + step) / 2);
+                                let place = patch.staged(
+                                    lane / 4 + step as u32 % 8 * 2,
+                                    step as u32 / 8 * 8 + lane % 4 * 2,
+                                );
+                                let [low, high] = [own[index], own[index + 1]].map(f32::to_bits);
+                                place
+                                    .cast::<u64>()
+                                    .write(u64::from(low) | u64::from(high) << 32);
+                            },
+                        );
+                        primitive::warp_barrier();
+                        if output.is_aligned::<T>()
+                            && column.wrapping_add(COLUMNS as u32) <= output.columns
+                        {
+                            patch.write_runs();
+                        } else {
+                            patch.write_each();
+                        }
+                        primitive::warp_barrier();
+                    }
+                },
+            );
+        },
+    );
     // Whatever takes the memory next meets before it writes.
     crew.free.set(start);
 }

@@ -25,7 +25,11 @@ pub(super) fn assemble(
 ) -> Result<Module, Error> {
     if !foreign.is_empty() {
         // A kernel cannot have fewer registers than a function that it calls, so none is fitted.
-        let limits: Vec<Option<u32>> = manifest.parts.iter().map(|part| part.max_registers).collect();
+        let limits: Vec<Option<u32>> = manifest
+            .parts
+            .iter()
+            .map(|part| part.max_registers)
+            .collect();
         let with_std = manifest.kernels.iter().find(|kernel| kernel.needs_context);
         let limit: Option<u32> = with_std.and_then(|kernel| limits[kernel.part as usize]);
         return link(context, code, &limits, (foreign, limit));
@@ -54,7 +58,9 @@ fn link(
     for code in foreign {
         match code {
             ForeignCode::Ptx(text) => linker.add(text, limit),
-            ForeignCode::Cubin(bytes) => linker.add_data(CUjitInputType::CU_JIT_INPUT_CUBIN, bytes, &[]),
+            ForeignCode::Cubin(bytes) => {
+                linker.add_data(CUjitInputType::CU_JIT_INPUT_CUBIN, bytes, &[])
+            }
         }?;
     }
     // The longest first, so that no core is left with one at the end.
@@ -143,13 +149,24 @@ impl Linker {
             (JitOption::CU_JIT_MAX_REGISTERS, max_registers),
             (JitOption::CU_JIT_GENERATE_LINE_INFO, has_lines.then_some(1)),
         ];
-        self.add_data(CUjitInputType::CU_JIT_INPUT_PTX, text.as_bytes_with_nul(), &options)
+        self.add_data(
+            CUjitInputType::CU_JIT_INPUT_PTX,
+            text.as_bytes_with_nul(),
+            &options,
+        )
     }
 
-    fn add_data(&self, kind: CUjitInputType, bytes: &[u8], options: &[(JitOption, Option<u32>)]) -> Result<(), Error> {
+    fn add_data(
+        &self,
+        kind: CUjitInputType,
+        bytes: &[u8],
+        options: &[(JitOption, Option<u32>)],
+    ) -> Result<(), Error> {
         let (mut options, mut values): (Vec<JitOption>, Vec<*mut c_void>) = options
             .iter()
-            .filter_map(|&(option, value)| Some((option, ptr::without_provenance_mut(value? as usize))))
+            .filter_map(|&(option, value)| {
+                Some((option, ptr::without_provenance_mut(value? as usize)))
+            })
             .unzip();
         // SAFETY: the driver only reads the bytes, and each option has its value.
         self.check(unsafe {

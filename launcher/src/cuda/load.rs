@@ -47,7 +47,9 @@ pub(super) fn load(
 ) -> Result<(Module, String), Error> {
     let gpu = Arch(context.info.capability);
     let (asked, floor): (Arch, Target) = (choice.variants_of(gpu), image.manifest.floor);
-    let code: Selection<'_> = image.select(asked).ok_or(Error::BelowFloor { floor, gpu: asked })?;
+    let code: Selection<'_> = image
+        .select(asked)
+        .ok_or(Error::BelowFloor { floor, gpu: asked })?;
     if asked > gpu || !code.target.runs_on(gpu) {
         return Err(Error::CodeMisfit { asked, gpu });
     }
@@ -66,7 +68,9 @@ pub(super) fn load(
             Err(reason) => why = format!(" ({reason})"),
         }
     }
-    let module = explaining_delay(gpu, || jit::assemble(context, &image.manifest, &code, foreign))?;
+    let module = explaining_delay(gpu, || {
+        jit::assemble(context, &image.manifest, &code, foreign)
+    })?;
     if code.target != Target::default() {
         why += &format!(", for {}", code.target);
     }

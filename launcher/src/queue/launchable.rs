@@ -61,23 +61,52 @@ impl Launchable {
     }
 
     /// The shape of an ordinary launch, whose grid and block CUDA allows.
-    pub fn shape(&self, device: &Device, grid: [u32; 3], block: [u32; 3], shared_bytes: usize) -> Result<Shape, Misshape> {
+    pub fn shape(
+        &self,
+        device: &Device,
+        grid: [u32; 3],
+        block: [u32; 3],
+        shared_bytes: usize,
+    ) -> Result<Shape, Misshape> {
         if self.limits.has_tiles() {
-            return Err(Misshape::Invalid("the kernel takes a `Block`, so its shape is `Shape::tiles()`".to_owned()));
+            return Err(Misshape::Invalid(
+                "the kernel takes a `Block`, so its shape is `Shape::tiles()`".to_owned(),
+            ));
         }
-        self.limits.misshape(grid, block).map(Misshape::Invalid).map_or(Ok(()), Err)?;
+        if self.limits.shared_bytes > USUAL_SHARED_BYTES {
+            return Err(Misshape::Invalid(format!(
+                "the kernel declares {} bytes of shared memory, and may declare {USUAL_SHARED_BYTES}; use dynamic shared memory",
+                self.limits.shared_bytes
+            )));
+        }
+        self.limits
+            .misshape(grid, block)
+            .map(Misshape::Invalid)
+            .map_or(Ok(()), Err)?;
         Ok((grid, block, self.allow(device, shared_bytes)?))
     }
 
     /// The shape with a block for each tile of an output that has those rows and columns.
-    pub fn tiles(&self, device: &Device, output: [u32; 2], shared_bytes: usize) -> Result<Shape, Misshape> {
-        let Limits { tile, max_lanes, .. } = self.limits;
+    pub fn tiles(
+        &self,
+        device: &Device,
+        output: [u32; 2],
+        shared_bytes: usize,
+    ) -> Result<Shape, Misshape> {
+        let Limits {
+            tile, max_lanes, ..
+        } = self.limits;
         if !self.limits.has_tiles() {
-            return Err(Misshape::Invalid("`Shape::tiles()` is for a kernel that takes a `Block`".to_owned()));
+            return Err(Misshape::Invalid(
+                "`Shape::tiles()` is for a kernel that takes a `Block`".to_owned(),
+            ));
         }
         let [down, across] = [0, 1].map(|axis| u64::from(output[axis].div_ceil(tile[axis])));
         let blocks: i32 = (down * across).max(1).try_into().map_err(|_| {
-            Misshape::Invalid(format!("the output has {down} by {across} tiles, and may have {} in all", i32::MAX))
+            Misshape::Invalid(format!(
+                "the output has {down} by {across} tiles, and may have {} in all",
+                i32::MAX
+            ))
         })?;
         let bytes: usize = match (shared_bytes, self.tiles_bytes.get()) {
             (0, Some(&bytes)) => bytes as usize,
@@ -86,12 +115,18 @@ impl Launchable {
                 *self.tiles_bytes.get_or_init(|| bytes) as usize
             }
             (1..1024, _) => {
-                let reason: String = format!("a `Block` needs over 1024 bytes of shared memory, and has {shared_bytes}");
+                let reason: String = format!(
+                    "a `Block` needs over 1024 bytes of shared memory, and has {shared_bytes}"
+                );
                 return Err(Misshape::Invalid(reason));
             }
             (bytes, _) => bytes,
         };
-        Ok(([blocks as u32, 1, 1], [max_lanes, 1, 1], self.allow(device, bytes)?))
+        Ok((
+            [blocks as u32, 1, 1],
+            [max_lanes, 1, 1],
+            self.allow(device, bytes)?,
+        ))
     }
 
     /// A multiprocessor's shared memory, divided among the blocks that its registers hold.
@@ -101,7 +136,10 @@ impl Launchable {
         };
         context.bind();
         let all: u32 = context.info.shared_bytes + RESERVED_BYTES;
-        let blocks: u32 = function.resident_blocks(self.limits.max_lanes)?.min(all / TILES_BYTES).max(1);
+        let blocks: u32 = function
+            .resident_blocks(self.limits.max_lanes)?
+            .min(all / TILES_BYTES)
+            .max(1);
         Ok((all / blocks / RESERVED_BYTES - 1) * RESERVED_BYTES - function.shared_bytes()?)
     }
 
@@ -110,7 +148,7 @@ impl Launchable {
         if bytes <= self.allowed_bytes.load(Acquire) {
             return Ok(bytes as u32);
         }
-        let mut room: u32 = CPU_SHARED_BYTES;
+        let mut room: u32 = CPU_SHARED_BYTES.saturating_sub(self.limits.shared_bytes);
         if let (FunctionOn::Cuda(function), Device::Cuda(context)) = (&self.function.0, device) {
             context.bind();
             let own: u32 = function.shared_bytes()?;
@@ -131,10 +169,17 @@ impl Launchable {
 
 /// What a kernel takes for a row-major matrix whose elements have `size` bytes. It is zeros if the copy engine cannot
 /// read the matrix, which the kernel works out for itself.
-pub fn tensor_map(device: &Device, address: u64, sizes: [u32; 2], size: u32) -> Result<TensorMap, Error> {
+pub fn tensor_map(
+    device: &Device,
+    address: u64,
+    sizes: [u32; 2],
+    size: u32,
+) -> Result<TensorMap, Error> {
     let is_aligned: bool = (address | (u64::from(sizes[1]) * u64::from(size))).is_multiple_of(16);
     match device {
-        Device::Cuda(context) if context.info.capability >= 90 && is_aligned && !sizes.contains(&0) => {
+        Device::Cuda(context)
+            if context.info.capability >= 90 && is_aligned && !sizes.contains(&0) =>
+        {
             TensorMap::new(context, address, sizes, size)
         }
         _ => Ok(TensorMap([0; 128])),

@@ -24,9 +24,13 @@ pub enum Error {
         arch: Target,
         log: String,
     },
-    #[error("the program is built with -Ctarget-cpu={floor}, which {arch} does not run; leave out one of the two")]
+    #[error(
+        "the program is built with -Ctarget-cpu={floor}, which {arch} does not run; leave out one of the two"
+    )]
     BelowFloor { arch: Arch, floor: Target },
-    #[error("the program calls `{0}`, which is linked when it runs, so it can have no machine code")]
+    #[error(
+        "the program calls `{0}`, which is linked when it runs, so it can have no machine code"
+    )]
     Import(String),
     #[error("nvlink did not report the registers of the kernel `{0}`; use another release")]
     NoUsage(String),

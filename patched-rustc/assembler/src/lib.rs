@@ -91,7 +91,12 @@ impl Assembler {
             let mut parts: HashSet<Job<'_>> = HashSet::new();
             for image in images.clone() {
                 let limits = image.manifest.parts.iter().map(|part| part.max_registers);
-                parts.extend(image.select(arch).iter().flat_map(|code| jobs(code, limits.clone(), arch)));
+                parts.extend(
+                    image
+                        .select(arch)
+                        .iter()
+                        .flat_map(|code| jobs(code, limits.clone(), arch)),
+                );
             }
             self.assemble(&Vec::from_iter(parts));
         }
@@ -102,7 +107,9 @@ impl Assembler {
             return Err(Error::Import(name.clone()));
         }
         let floor: Target = image.manifest.floor;
-        let code: Selection<'_> = image.select(arch).ok_or(Error::BelowFloor { arch, floor })?;
+        let code: Selection<'_> = image
+            .select(arch)
+            .ok_or(Error::BelowFloor { arch, floor })?;
         let link = |limits: &[Option<u32>]| {
             let parts: Vec<Job<'_>> = jobs(&code, limits.iter().copied(), arch);
             let objects: Result<Vec<_>, _> = self.assemble(&parts).into_iter().collect();
@@ -143,7 +150,11 @@ fn target(code: &Selection<'_>, arch: Arch) -> Target {
     code.target.max(arch.into())
 }
 
-fn jobs<'a>(code: &Selection<'a>, limits: impl Iterator<Item = Option<u32>>, arch: Arch) -> Vec<Job<'a>> {
+fn jobs<'a>(
+    code: &Selection<'a>,
+    limits: impl Iterator<Item = Option<u32>>,
+    arch: Arch,
+) -> Vec<Job<'a>> {
     let job = |(&text, limit): (&&'a str, Option<u32>)| (text, limit, target(code, arch));
     code.ptx.iter().zip(limits).map(job).collect()
 }

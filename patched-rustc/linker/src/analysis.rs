@@ -124,3 +124,14 @@ pub fn returning_blocks(function: Value) -> HashSet<Block> {
         }
     }
 }
+
+/// The function, and the definitions that it leads to by direct calls.
+pub fn reached(function: Value) -> HashSet<Value> {
+    let (mut seen, mut pending): (HashSet<Value>, Vec<Value>) = (HashSet::new(), vec![function]);
+    while let Some(function) = pending.pop() {
+        if seen.insert(function) {
+            pending.extend(calls_in(function).into_iter().filter_map(defined_callee));
+        }
+    }
+    seen
+}

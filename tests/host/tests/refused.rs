@@ -5,7 +5,7 @@ use std::process::{Command, Stdio};
 use std::{env, fs};
 
 const PRELUDE: &str = "
-    use gpustd::{device::*, host::*, AnyBits, DeviceCopy, gpu, kernel};
+    use gpustd::{device::*, host::*, tile::*, AnyBits, DeviceCopy, gpu, kernel};
     #[kernel] fn add(a: f32, x: &[f32], y: Disjoint<f32>) {}
     fn one() -> Shape { Shape::new(1, 1) }
 ";
@@ -147,5 +147,26 @@ refused! {
     a_safe_claim_to_be_a_parameter: "struct S; impl gpustd::__private::parameter::Parameter for S {}" => "E0200";
     a_safe_claim_to_be_a_kind: "struct S; impl gpustd::__private::kind::Kind for S {}" => "E0200";
     a_safe_claim_to_be_an_image: "fn f(image: &'static gpustd::__private::Embedded) { image.register() }" => "E0133";
+    a_lane_beside_a_block: "#[kernel] fn k(lane: Lane, b: Block<f32, 64, 64>) {}" => "act as one";
+    a_view_beside_a_block: "#[kernel] fn k(y: Disjoint<f32>, b: Block<f32, 64, 64>) {}" => "act as one";
+    an_atomic_beside_a_block: "#[kernel] fn k(y: &AtomicF32, b: Block<f32, 64, 64>) {}" => "act as one";
+    two_blocks: "#[kernel] fn k(a: Block<f32, 64, 64>, b: Block<f32, 64, 64>) {}" => "one `Block` at most";
+    a_block_of_a_shared_buffer: "#[kernel] fn k(b: Block<f32, 64, 64>) {} fn f(x: &Buffer<f32>) { k::launch(one(), (x, 1, 1)); }"
+        => "is not what the kernel takes";
+    a_matrix_of_integers: "#[kernel] fn k(m: Matrix<u32>) {}" => "a kernel cannot take";
+    a_matrix_on_another_thread: "fn f(m: Matrix<f32>) { std::thread::spawn(move || m.rows()); }" => "cannot be sent between threads";
+    an_element_that_leaves_its_closure:
+        "fn f(t: Tile<64, 64>) { let c = std::cell::Cell::new(0.0); t.map(|x| c.replace(x)); }" => "cannot be shared between threads";
+    a_tile_within_an_elements_closure: "fn f(t: Tile<64, 64>) { t.map(|x| { t.row_sum(); x }); }" => "cannot be shared between threads";
+    an_operand_that_outlives_its_step:
+        "fn f(b: Block<f32, 64, 64>, r: Run<f32, 64, 64>) { let mut kept = None; b.for_each(r, r, 1, |_, a, _| kept = Some(a)); }" => "E0521";
+    an_operand_whose_room_is_filled_again:
+        "fn f(mut r: Room<f32, 64, 64>, t: Tile<64, 64>) { (r.fill(&t), r.fill(&t)); }" => "E0499";
+    operands_that_do_not_fit: "fn f(mut t: Tile<64, 64>, a: Operand<f32, 64, 128>) { t.add_product(a, a); }" => "mismatched types";
+    a_safe_instruction: "fn f() { ptx::sync_cluster(); }" => "E0133";
+    an_option_twice: "#[kernel(cluster = 2, cluster = 4)] fn k() {}" => "given twice";
+    too_many_lanes: "#[kernel(max_lanes = 1025)] fn k() {}" => "from 1 to 1024";
+    blocks_without_lanes: "#[kernel(min_blocks = 2)] fn k() {}" => "needs `max_lanes`";
+    clusters_too_early: "#[kernel(arch = \"sm_80\", cluster = 2)] fn k() {}" => "sm_90 or later";
     a_safe_launch_of_foreign_ptx: "fn f() { gpu::custom(\"k\").ptx(\"\").prepare().unwrap().launch_unchecked(()); }" => "E0133";
 }

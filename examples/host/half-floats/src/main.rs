@@ -14,7 +14,9 @@ fn dot(lane: Lane, left: &[Eight], right: &[Eight], total: &AtomicF32) {
     let mut sum: f32 = 0.0;
     for index in (lane.index()..left.len()).step_by(lane.count()) {
         let (Eight(left), Eight(right)) = (left[index], right[index]);
-        let [even, odd] = ((left[0] * right[0] + left[1] * right[1]) + (left[2] * right[2] + left[3] * right[3])).to_f32();
+        let [even, odd] = ((left[0] * right[0] + left[1] * right[1])
+            + (left[2] * right[2] + left[3] * right[3]))
+            .to_f32();
         sum += even + odd;
     }
     for mask in [1, 2, 4, 8, 16] {
@@ -37,12 +39,22 @@ fn generation(found: &AtomicF32) {
 
 fn main() -> Result<()> {
     let device = Device::get()?;
-    let filled = |value: f32| Buffer::filled(device, Eight([Pair([f16::from_f32(value); 2]); 4]), 1000);
+    let filled =
+        |value: f32| Buffer::filled(device, Eight([Pair([f16::from_f32(value); 2]); 4]), 1000);
     let mut result: DeviceBox<f32> = DeviceBox::new(device, 0.0)?;
-    dot::launch(Shape::new(2, 256), &filled(0.5)?, &filled(3.0)?, &mut result).wait()?;
+    dot::launch(
+        Shape::new(2, 256),
+        &filled(0.5)?,
+        &filled(3.0)?,
+        &mut result,
+    )
+    .wait()?;
     let total: f32 = result.get()?;
     assert_eq!(total, 12_000.0);
     generation::launch(Shape::new(1, 1), &mut result).wait()?;
-    println!("half-floats: the dot product is {total}, and the variant is for sm_{} or later", result.get()?.max(70.0));
+    println!(
+        "half-floats: the dot product is {total}, and the variant is for sm_{} or later",
+        result.get()?.max(70.0)
+    );
     Ok(())
 }

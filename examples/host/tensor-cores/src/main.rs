@@ -14,14 +14,24 @@ fn layer(x: Matrix<bf16>, weights: Matrix<bf16>, bias: &[f32], out: Block<bf16, 
     let rows = x.across::<128, 64>(out.row(), 0);
     let columns = weights.down::<64, 256>(0, out.column());
     let mut sums = out.zeros();
-    out.for_each(rows, columns, x.columns().div_ceil(64), |_, x, weights| sums.add_product(x, weights));
+    out.for_each(rows, columns, x.columns().div_ceil(64), |_, x, weights| {
+        sums.add_product(x, weights)
+    });
     out.store_with(&sums, |sum, _, column| (sum + bias[column]).max(0.0));
 }
 
 /// Numbers from -1 to 1.
 fn numbers(count: usize, seed: u32) -> Vec<bf16> {
-    let number = |index: u32| (index + seed).wrapping_mul(0x9e37_79b9).rotate_left(11).wrapping_mul(0x85eb_ca6b) >> 24;
-    (0..count as u32).map(|index| bf16::from_f32(number(index) as f32 / 128.0 - 1.0)).collect()
+    let number = |index: u32| {
+        (index + seed)
+            .wrapping_mul(0x9e37_79b9)
+            .rotate_left(11)
+            .wrapping_mul(0x85eb_ca6b)
+            >> 24
+    };
+    (0..count as u32)
+        .map(|index| bf16::from_f32(number(index) as f32 / 128.0 - 1.0))
+        .collect()
 }
 
 /// The greatest difference from `expected(row, column)`, relative to one more than its size.
@@ -69,12 +79,20 @@ fn check_attention(device: Device) -> Result<f32> {
     .wait()?;
     let weigh = |row: usize| -> Vec<(usize, f32)> {
         let score = |key: usize| (0..HEAD).map(move |k| (row * HEAD + k, key * HEAD + k));
-        let score = |key: usize| score(key).map(|(q, k)| queries[q].to_f32() * keys[k].to_f32()).sum::<f32>();
-        (row / tokens * tokens..=row).map(|key| (key, (score(key) / 8.0).exp())).collect()
+        let score = |key: usize| {
+            score(key)
+                .map(|(q, k)| queries[q].to_f32() * keys[k].to_f32())
+                .sum::<f32>()
+        };
+        (row / tokens * tokens..=row)
+            .map(|key| (key, (score(key) / 8.0).exp()))
+            .collect()
     };
     let weights: Vec<Vec<(usize, f32)>> = (0..rows).map(weigh).collect();
     Ok(error(&out.to_vec()?, HEAD, |row, column| {
-        let terms = weights[row].iter().map(|&(key, weight)| weight * values[key * HEAD + column].to_f32());
+        let terms = weights[row]
+            .iter()
+            .map(|&(key, weight)| weight * values[key * HEAD + column].to_f32());
         terms.sum::<f32>() / weights[row].iter().map(|term| term.1).sum::<f32>()
     }))
 }
@@ -82,7 +100,9 @@ fn check_attention(device: Device) -> Result<f32> {
 fn main() -> Result<()> {
     let device = Device::get()?;
     let (layer, attention) = (check_layer(device)?, check_attention(device)?);
-    println!("tensor-cores: the layer is within {layer:.4} of the host's, and attention within {attention:.4}");
+    println!(
+        "tensor-cores: the layer is within {layer:.4} of the host's, and attention within {attention:.4}"
+    );
     assert!(layer < 0.005 && attention < 0.005);
     Ok(())
 }

@@ -15,7 +15,12 @@ pub fn path(symbol: &str) -> TokenStream {
 }
 
 /// The function, and an entry for each instance.
-pub fn items(function: &ItemFn, options: &Options, arguments: &[Argument], instances: &[Instance]) -> TokenStream {
+pub fn items(
+    function: &ItemFn,
+    options: &Options,
+    arguments: &[Argument],
+    instances: &[Instance],
+) -> TokenStream {
     let mut body = function.clone();
     body.vis = syn::Visibility::Inherited;
     body.attrs
@@ -161,9 +166,11 @@ fn entry(
 /// What the linker is told of the kernel. Making it checks the options and the parameters against each other.
 fn record(options: &Options, markers: &[TokenStream], has_lane: bool) -> TokenStream {
     let private = quote!(::gpustd::__private);
-    let target: u32 = options.arch.map_or(0, |(number, is_exact)| number * 2 + u32::from(is_exact));
-    let [max_lanes, min_blocks, cluster] = [&options.max_lanes, &options.min_blocks, &options.cluster]
-        .map(|given| match given {
+    let target: u32 = options
+        .arch
+        .map_or(0, |(number, is_exact)| number * 2 + u32::from(is_exact));
+    let [max_lanes, min_blocks, cluster] =
+        [&options.max_lanes, &options.min_blocks, &options.cluster].map(|given| match given {
             Some(number) => quote!(::core::option::Option::Some((#number) as u64)),
             None => quote!(::core::option::Option::None),
         });

@@ -83,7 +83,10 @@ pub fn expand_test(mut function: ItemFn) -> syn::Result<TokenStream> {
     let path: TokenStream = entry::path(&symbol);
     let entry: TokenStream = entry::items(
         &kernel,
-        &Options { is_test: true, ..Options::default() },
+        &Options {
+            is_test: true,
+            ..Options::default()
+        },
         &[],
         &[Instance {
             symbol,

@@ -49,7 +49,10 @@ impl Options {
                 self.instances.extend(Listed::parse_terminated(&list)?);
                 false
             }
-            "arch" => self.arch.replace(arch(&option.value()?.parse()?)?).is_some(),
+            "arch" => self
+                .arch
+                .replace(arch(&option.value()?.parse()?)?)
+                .is_some(),
             "max_lanes" => self.max_lanes.replace(number()?).is_some(),
             "min_blocks" => self.min_blocks.replace(number()?).is_some(),
             "cluster" => self.cluster.replace(number()?).is_some(),
@@ -71,6 +74,9 @@ fn arch(name: &LitStr) -> syn::Result<(u32, bool)> {
     let digits: Option<&str> = plain.unwrap_or(&text).strip_prefix("sm_");
     match digits.and_then(|digits| digits.parse::<u8>().ok()) {
         Some(number @ 70..) => Ok((number.into(), plain.is_some())),
-        _ => Err(Error::new(name.span(), "write an architecture as \"sm_80\" or \"sm_90a\", from 70 up")),
+        _ => Err(Error::new(
+            name.span(),
+            "write an architecture as \"sm_80\" or \"sm_90a\", from 70 up",
+        )),
     }
 }

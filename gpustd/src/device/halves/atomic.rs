@@ -57,7 +57,9 @@ impl<T: Half> AtomicHalf<T> {
         // SAFETY: the address is that of an atomic.
         unsafe { T::add_at(self.0.get(), value) }.unwrap_or_else(|| {
             let add = |old: u64| (T::from_bits(old) + value).into_bits();
-            T::from_bits(as_integer!(self, |bits| bits.update(Relaxed, Relaxed, |old| add(old.into()) as _).into()))
+            T::from_bits(as_integer!(self, |bits| bits
+                .update(Relaxed, Relaxed, |old| add(old.into()) as _)
+                .into()))
         })
     }
 }
@@ -83,4 +85,9 @@ macro_rules! shared {
     )*};
 }
 
-shared!(half::f16, half::bf16, super::Pair<half::f16>, super::Pair<half::bf16>);
+shared!(
+    half::f16,
+    half::bf16,
+    super::Pair<half::f16>,
+    super::Pair<half::bf16>
+);

@@ -117,7 +117,8 @@ mod tests {
     fn a_product_that_lies_midway_is_rounded_by_a_tiny_addend() {
         // 17/16 squared is midway between two numbers of 8 bits.
         let (factor, tiny) = (bf16::from_f32(1.0625), bf16::from_f32(1e-30));
-        let results = [tiny, bf16::ZERO, -tiny].map(|addend| factor.mul_add(factor, addend).to_f32());
+        let results =
+            [tiny, bf16::ZERO, -tiny].map(|addend| factor.mul_add(factor, addend).to_f32());
         assert_eq!(results, [145.0 / 128.0, 1.125, 1.125]);
         assert!(f16::MAX.mul_add(f16::MAX, f16::ONE).is_infinite());
     }

@@ -7,7 +7,10 @@
 //! [`arch`](super::arch) first, or give the kernel an `arch`.
 #![allow(clippy::missing_safety_doc, reason = "the module says it for all")]
 #![cfg_attr(not(target_os = "cuda"), allow(unused, reason = "the host has no PTX"))]
-#![cfg_attr(target_os = "cuda", allow(unused_assignments, reason = "the host needs the first values"))]
+#![cfg_attr(
+    target_os = "cuda",
+    allow(unused_assignments, reason = "the host needs the first values")
+)]
 
 mod cluster;
 mod copy;

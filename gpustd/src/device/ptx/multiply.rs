@@ -54,7 +54,12 @@ pub unsafe fn mma<T: Number>(sums: &mut [f32; 4], left: [u32; 4], right: [u32; 2
 /// A lane has half as many `sums` as there are columns. Unless it `adds`, the product replaces them. `left` and `right`
 /// are matrix descriptors. [`pin`] the sums before its fence and after its wait.
 #[inline(always)]
-pub unsafe fn wgmma<T: Number, const COLUMNS: usize, const TRANSPOSES_LEFT: bool, const TRANSPOSES_RIGHT: bool>(
+pub unsafe fn wgmma<
+    T: Number,
+    const COLUMNS: usize,
+    const TRANSPOSES_LEFT: bool,
+    const TRANSPOSES_RIGHT: bool,
+>(
     sums: &mut [f32],
     left: u64,
     right: u64,
@@ -63,7 +68,9 @@ pub unsafe fn wgmma<T: Number, const COLUMNS: usize, const TRANSPOSES_LEFT: bool
     const { assert!(matches!(COLUMNS, 64 | 128 | 192 | 256)) };
     let sums: &mut [f32] = &mut sums[..COLUMNS / 2];
     macro_rules! placeholder {
-        ($_index:literal) => { ", {}" };
+        ($_index:literal) => {
+            ", {}"
+        };
     }
     macro_rules! multiply {
         ($columns:literal $depth:literal $type:literal $end:literal [$($index:literal)*] $($operands:tt)*) => {

@@ -29,6 +29,12 @@ pub struct Texture<T, const D: usize>(pub(crate) Binding, pub(crate) PhantomData
 #[derive(Clone, Copy, Debug)]
 pub struct Surface<T, const D: usize>(pub(crate) Binding, pub(crate) PhantomData<*mut T>);
 
+/// On the cpu device an array is plain memory.
+#[inline(always)]
+fn is_emulated() -> bool {
+    !super::arch::at_least::<70>()
+}
+
 #[inline(always)]
 fn resized<C: Copy + Default, const FROM: usize, const TO: usize>(
     coordinates: [C; FROM],
@@ -48,7 +54,7 @@ impl<T: Texel, const D: usize> Texture<T, D> {
     pub fn sample(self, point: [f32; D]) -> T::Sample {
         // SAFETY: the host bound an array of this type, which nothing writes during the launch.
         T::sample(unsafe {
-            match self.0.is_plain_memory {
+            match is_emulated() {
                 true => software::sample::<T, D>(&self.0, resized(point)),
                 false => hardware::sample::<T, D>(self.0.handle, resized(point)),
             }
@@ -88,7 +94,7 @@ impl<T: Texel, const D: usize> Surface<T, D> {
         let [x, y, z] = self.checked(place);
         // SAFETY: the host bound an array of this type, the place is within it, and any bits are a texel.
         unsafe {
-            match self.0.is_plain_memory {
+            match is_emulated() {
                 true => T::__load(software::address(&self.0, [x, y, z])),
                 false => hardware::load::<T, D>(self.0.handle, [x * size_of::<T>() as u32, y, z]),
             }
@@ -102,7 +108,7 @@ impl<T: Texel, const D: usize> Surface<T, D> {
         let [x, y, z] = self.checked(place);
         // SAFETY: as for `get`, and the launch has the array to itself.
         unsafe {
-            match self.0.is_plain_memory {
+            match is_emulated() {
                 true => T::__store(software::address(&self.0, [x, y, z]), texel),
                 false => {
                     hardware::store::<T, D>(self.0.handle, [x * size_of::<T>() as u32, y, z], texel)

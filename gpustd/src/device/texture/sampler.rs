@@ -64,6 +64,4 @@ pub struct Binding {
     /// 1 for a dimension that the array lacks.
     pub(crate) size: [u32; 3],
     pub(crate) sampler: Sampler,
-    /// Whether the texels lie row after row, as on the cpu device.
-    pub(crate) is_plain_memory: bool,
 }

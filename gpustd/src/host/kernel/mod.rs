@@ -66,7 +66,10 @@ impl Kernel {
         Ok(Arc::new(Self {
             name: plain(name).to_owned(),
             device,
-            launchable: Launchable::new(module.session.kernel(index).ok_or_else(unknown)?, record.limits),
+            launchable: Launchable::new(
+                module.session.kernel(index).ok_or_else(unknown)?,
+                record.limits,
+            ),
             sizes: record
                 .parameters
                 .iter()
@@ -126,10 +129,14 @@ impl Kernel {
         let ((grid, block), device) = (shape.check()?, &self.device.0.raw);
         match shape.is_tiles {
             true => self.launchable.tiles(device, output, shape.shared_bytes),
-            false => self.launchable.shape(device, grid, block, shape.shared_bytes),
+            false => self
+                .launchable
+                .shape(device, grid, block, shape.shared_bytes),
         }
         .map_err(|misshape| match misshape {
-            Misshape::Invalid(reason) => Error::InvalidShape(format!("for `{}`, {reason}", self.name)),
+            Misshape::Invalid(reason) => {
+                Error::InvalidShape(format!("for `{}`, {reason}", self.name))
+            }
             Misshape::Device(error) => unusable(error),
         })
     }

@@ -92,7 +92,10 @@ impl Kernel {
         for (index, argument) in call.arguments.iter().enumerate() {
             let address = match call.maps.iter().find(|(own, _)| *own == index) {
                 Some((_, map)) => (map.0.as_ptr().cast(), map.0.len()),
-                None => (ptr::from_ref(argument.address.as_ref().unwrap_or(&NULL)).cast(), 8),
+                None => (
+                    ptr::from_ref(argument.address.as_ref().unwrap_or(&NULL)).cast(),
+                    8,
+                ),
             };
             let value = (
                 call.bytes[argument.bytes.clone()].as_ptr().cast(),

@@ -56,7 +56,10 @@ pub fn describe(
         print(&format!("//\n// {size} of machine code for {code}\n"))?;
     }
     if !image.imports.is_empty() {
-        print(&format!("//\n// Linked when it runs: {}\n", image.imports.join(", ")))?;
+        print(&format!(
+            "//\n// Linked when it runs: {}\n",
+            image.imports.join(", ")
+        ))?;
     } else if image.manifest.has_own_kernels()
         || !image.machine_code.is_empty()
         || code != CodeChoice::Auto
@@ -72,9 +75,15 @@ fn texts(image: &Image) -> impl Iterator<Item = (usize, String, &String)> {
     let plain = image.ptx.iter().enumerate();
     let variants = image.variants.iter().map(move |variant| {
         let index: usize = variant.part as usize;
-        (index, format!("{}-{}", name(index), variant.target), &variant.ptx)
+        (
+            index,
+            format!("{}-{}", name(index), variant.target),
+            &variant.ptx,
+        )
     });
-    plain.map(move |(index, text)| (index, name(index).clone(), text)).chain(variants)
+    plain
+        .map(move |(index, text)| (index, name(index).clone(), text))
+        .chain(variants)
 }
 
 /// Only the driver knows which code it takes, and how many registers a kernel then has.

@@ -19,7 +19,7 @@ pub struct Options {
     #[arg(long, env = "GPUSTD_DEVICE")]
     pub device: Option<DeviceChoice>,
 
-    /// What a GPU runs: machine (the image's machine code), ptx, or auto (machine code if some fits)
+    /// What a GPU runs: machine (the image's machine code), ptx, auto (machine code if some fits), or an earlier GPU's PTX, as in sm_80
     #[arg(long, env = "GPUSTD_CODE", default_value_t)]
     pub code: CodeChoice,
 

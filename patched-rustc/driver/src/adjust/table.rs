@@ -20,7 +20,15 @@ const BF16: &str = "src/bfloat.rs";
 /// Has a function of `half` return what one of the GPU's instructions gives, if that applies.
 macro_rules! on_gpu {
     ($file:expr, $heading:literal, $call:literal) => {
-        Start($file, $heading, concat!("if let Some(result) = crate::gpu::", $call, " { return result; }"))
+        Start(
+            $file,
+            $heading,
+            concat!(
+                "if let Some(result) = crate::gpu::",
+                $call,
+                " { return result; }"
+            ),
+        )
     };
 }
 
@@ -85,10 +93,26 @@ pub const TABLE: &[Adjustment] = &[
             on_gpu!(F16, "fn add_f16(a: u16, b: u16)", "add_f16(a, b)"),
             on_gpu!(F16, "fn subtract_f16(a: u16, b: u16)", "subtract_f16(a, b)"),
             on_gpu!(F16, "fn multiply_f16(a: u16, b: u16)", "multiply_f16(a, b)"),
-            on_gpu!(BF16, "pub fn from_f32(value: f32)", "to_bf16(value).map(bf16)"),
-            on_gpu!(BF16, "fn add(self, rhs: Self)", "fused_bf16(self.0, Self::ONE.0, rhs.0).map(bf16)"),
-            on_gpu!(BF16, "fn sub(self, rhs: Self)", "fused_bf16(rhs.0, Self::NEG_ONE.0, self.0).map(bf16)"),
-            on_gpu!(BF16, "fn mul(self, rhs: Self)", "fused_bf16(self.0, rhs.0, Self::NEG_ZERO.0).map(bf16)"),
+            on_gpu!(
+                BF16,
+                "pub fn from_f32(value: f32)",
+                "to_bf16(value).map(bf16)"
+            ),
+            on_gpu!(
+                BF16,
+                "fn add(self, rhs: Self)",
+                "fused_bf16(self.0, Self::ONE.0, rhs.0).map(bf16)"
+            ),
+            on_gpu!(
+                BF16,
+                "fn sub(self, rhs: Self)",
+                "fused_bf16(rhs.0, Self::NEG_ONE.0, self.0).map(bf16)"
+            ),
+            on_gpu!(
+                BF16,
+                "fn mul(self, rhs: Self)",
+                "fused_bf16(self.0, rhs.0, Self::NEG_ZERO.0).map(bf16)"
+            ),
         ],
     },
     Adjustment {

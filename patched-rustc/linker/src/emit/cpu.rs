@@ -90,7 +90,10 @@ fn replace_gpu_code(module: &Module<'_>) {
         let is_ptx = callee
             .assembly()
             .is_some_and(|text| !text.is_empty() || !call.ty().is_void());
-        if !is_ptx && !imports::is_import(callee) && !name.starts_with("llvm.nvvm.") && !DRIVER_FUNCTIONS.contains(&name.as_str())
+        if !is_ptx
+            && !imports::is_import(callee)
+            && !name.starts_with("llvm.nvvm.")
+            && !DRIVER_FUNCTIONS.contains(&name.as_str())
         {
             continue;
         }

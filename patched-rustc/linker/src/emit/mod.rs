@@ -126,7 +126,11 @@ fn compile(
 
 /// The bitcode of `members`, with declarations of what they use, and the targets of their variants. Other
 /// bodies are never read.
-fn extract(program: &[u8], members: &HashSet<String>, floor: Target) -> Result<(Vec<u8>, BTreeSet<Target>), String> {
+fn extract(
+    program: &[u8],
+    members: &HashSet<String>,
+    floor: Target,
+) -> Result<(Vec<u8>, BTreeSet<Target>), String> {
     let context = Context::default();
     let whole = Module::lazily(&context, program)?;
     let is_foreign = |global: &Value| !global.is_declaration() && !members.contains(&global.name());

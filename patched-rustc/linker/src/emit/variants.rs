@@ -20,7 +20,10 @@ fn questions(module: &Module<'_>) -> Vec<(Value, Target)> {
         let (code, _) = text.strip_prefix("gpustd.has ")?.split_once(',')?;
         Some((call, Target::from_code(code.parse().ok()?)))
     };
-    let calls = module.definitions().into_iter().flat_map(analysis::calls_in);
+    let calls = module
+        .definitions()
+        .into_iter()
+        .flat_map(analysis::calls_in);
     calls.filter_map(question).collect()
 }
 
@@ -58,9 +61,18 @@ mod tests {
 
     #[test]
     fn each_target_has_what_it_implies() {
-        for (target, answers) in [("", 0), ("sm_75", 0), ("sm_90", 1), ("sm_90a", 3), ("sm_120", 1)] {
+        for (target, answers) in [
+            ("", 0),
+            ("sm_75", 0),
+            ("sm_90", 1),
+            ("sm_90a", 3),
+            ("sm_120", 1),
+        ] {
             let choose = |module: &Module<'_>| choose(module, &Machine::gpu(), target.parse().ok());
-            assert!(after(SOURCE, choose).contains(&format!("ret i32 {answers}")), "{target}");
+            assert!(
+                after(SOURCE, choose).contains(&format!("ret i32 {answers}")),
+                "{target}"
+            );
         }
     }
 
@@ -68,7 +80,10 @@ mod tests {
     fn a_floor_leaves_only_the_questions_that_it_does_not_settle() {
         after(SOURCE, |module| {
             let count = |floor: &str| targets(module, floor.parse().unwrap()).len();
-            assert_eq!(["sm_70", "sm_86", "sm_90a", "sm_100"].map(count), [2, 1, 0, 0]);
+            assert_eq!(
+                ["sm_70", "sm_86", "sm_90a", "sm_100"].map(count),
+                [2, 1, 0, 0]
+            );
         });
     }
 }

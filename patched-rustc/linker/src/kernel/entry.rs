@@ -1,5 +1,7 @@
 //! Builds the entry points: one around each kernel's body, and the runtime's own.
 
+use std::collections::HashSet;
+
 use gpustd_hostcall_protocol::abi::{COPY_KERNEL, INIT_KERNEL, REPLAY_KERNEL, WORKER_KERNEL};
 
 use super::Kernel;
@@ -62,7 +64,13 @@ pub fn add_entries(module: &Module<'_>, kernels: &mut [Kernel]) -> Result<(), Er
         }
         kernel.record.needs_context = needing.contains(&kernel.body);
         if kernel.record.needs_context && kernel.options.limits.has_tiles() {
-            return Err(super::tiles::refuse(kernel, "keep a large local, or pass on the address of one"));
+            return Err(super::tiles::refuse(
+                kernel,
+                "keep a large local, or pass on the address of one",
+            ));
+        }
+        if kernel.record.signature.is_some() {
+            kernel.record.limits.shared_bytes = shared_bytes(module, kernel.body);
         }
         kernel.options.declare(entry, kernel.record.needs_context)?;
         let parameters = entry.parameters();
@@ -86,6 +94,23 @@ pub fn add_entries(module: &Module<'_>, kernels: &mut [Kernel]) -> Result<(), Er
         no_launch,
     );
     Ok(())
+}
+
+/// The shared memory that a kernel and the functions that it calls declare.
+fn shared_bytes(module: &Module<'_>, body: Value) -> u32 {
+    let mut arrays: HashSet<Value> = HashSet::new();
+    let instructions = analysis::reached(body)
+        .into_iter()
+        .flat_map(Value::instructions);
+    for operand in instructions.flat_map(Value::operands) {
+        operand.for_each_global(&mut |global| {
+            arrays.extend((global.section() == symbols::SHARED_SECTION).then_some(global));
+        });
+    }
+    let sizes = arrays
+        .iter()
+        .map(|array| module.layout().size(array.content_type()));
+    sizes.sum::<u64>().try_into().unwrap_or(u32::MAX)
 }
 
 fn declare(module: &Module<'_>, name: &str, body: Value, extra: &[crate::llvm::Type]) -> Value {

@@ -95,7 +95,11 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
     thread_bound::run(module, &bodies);
     let machine = Machine::gpu();
     inline::run(module, &machine, &bodies);
-    let tiled = || kernels.iter().filter(|kernel| kernel.record.limits.has_tiles());
+    let tiled = || {
+        kernels
+            .iter()
+            .filter(|kernel| kernel.record.limits.has_tiles())
+    };
     tiled().try_for_each(tiles::check)?;
     bulk::spare_computing_kernels(module, &bodies);
     items::place_notes(module)?;
@@ -103,6 +107,7 @@ pub fn prepare(module: &Module<'_>, exported: &[Value]) -> Result<Vec<Kernel>, E
         inline::optimise(module, &machine, body);
         checks::run(module, &machine, body);
     }
+    tiled().for_each(|kernel| tiles::part_panics(module, kernel.body));
     // Without std, a panic goes to the crate's own handler, which must run where the panic is.
     if module.function(symbols::UNCAUGHT_PANIC).is_some() {
         for body in bodies {
@@ -125,7 +130,8 @@ impl Kernel {
             true => &name,
             false => plain_name(&name),
         };
-        let options = Options::read(&take_record(module, options::PREFIX, &name).unwrap_or_default());
+        let options =
+            Options::read(&take_record(module, options::PREFIX, &name).unwrap_or_default());
         let types = function.content_type().parameters();
         let by_value: Vec<_> = (0..types.len())
             .map(|index| {
@@ -156,7 +162,8 @@ impl Kernel {
             },
             part: 0,
             parameters: parameters.collect(),
-            signature: take_record(module, SIGNATURE_PREFIX, &name).and_then(|bytes| String::from_utf8(bytes).ok()),
+            signature: take_record(module, SIGNATURE_PREFIX, &name)
+                .and_then(|bytes| String::from_utf8(bytes).ok()),
             limits: options.limits,
             needs_context: false,
             name: if exported {

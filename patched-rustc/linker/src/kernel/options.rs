@@ -29,6 +29,7 @@ impl Options {
                 max_lanes: word(1),
                 cluster: word(2),
                 tile: [word(3), word(4)],
+                shared_bytes: 0,
             },
             min_blocks: word(5),
             tensor_maps: u64::from(word(6)) | u64::from(word(7)) << 32,

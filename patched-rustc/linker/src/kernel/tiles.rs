@@ -1,11 +1,12 @@
 //! Kernels that work on tiles. All lanes of a block must reach the tensor cores' instructions together, and no
 //! copy may be under way when the block ends.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use super::computing::only_computes;
 use super::{Kernel, inline};
-use crate::llvm::{Machine, Module, Opcode, Value};
+use crate::analysis::reached;
+use crate::llvm::{Block, Machine, Module, Opcode, Value};
 use crate::{Error, analysis};
 
 /// `void (function)`: each lane calls the function when it leaves the kernel, even by a panic.
@@ -42,15 +43,51 @@ fn tells_lanes_apart(function: Value, seen: &mut HashSet<Value>) -> bool {
     is_new && function.instructions().into_iter().any(tells)
 }
 
-const ONLY_COMPUTES: &str = "print, allocate, use atomics or a clock, or panic with more than numbers in the message";
+const ONLY_COMPUTES: &str =
+    "print, allocate, use atomics or a clock, or panic with more than numbers in the message";
 
 /// Checks a kernel whose calls are inlined, and which is not yet optimised.
 pub fn check(kernel: &Kernel) -> Result<(), Error> {
     if tells_lanes_apart(kernel.body, &mut HashSet::new()) {
         return Err(refuse(kernel, ONLY_COMPUTES));
     }
-    calls_of(kernel.body, EXPOSE).into_iter().for_each(Value::erase);
+    calls_of(kernel.body, EXPOSE)
+        .into_iter()
+        .for_each(Value::erase);
     Ok(())
+}
+
+/// LLVM joins the ends of panics that look alike. Only one that builds its own message can be deferred, which a kernel
+/// with tiles needs. So each way into such an end gets a copy of it.
+pub fn part_panics(module: &Module<'_>, body: Value) {
+    let is_joined = |block: &Block| {
+        let chooses = |phi: Value| phi.is(Opcode::LLVMPHI) && phi.ty().is_pointer();
+        block.terminator().is(Opcode::LLVMUnreachable)
+            && block.instructions().into_iter().any(chooses)
+    };
+    let builder = module.builder();
+    while let Some(joined) = body.blocks().into_iter().find(is_joined) {
+        let instructions: Vec<Value> = joined.instructions();
+        for (_, from) in joined.first().edges() {
+            let (own, mut copies) = (body.append_block(), HashMap::<Value, Value>::new());
+            for &old in &instructions {
+                let new: Value = Some(old)
+                    .filter(|old| old.is(Opcode::LLVMPHI))
+                    .and_then(|phi| phi.incoming(from))
+                    .unwrap_or_else(|| {
+                        let copy: Value = old.duplicate();
+                        copy.map_operands(|operand| *copies.get(&operand).unwrap_or(&operand));
+                        builder.at_end(own).insert(copy)
+                    });
+                copies.insert(old, new);
+            }
+            from.terminator()
+                .replace_operand(joined.as_value(), own.as_value());
+        }
+        instructions.into_iter().rev().for_each(Value::erase);
+        builder.at_end(joined).unreachable();
+        module.run("simplifycfg,instsimplify", None, Some(body));
+    }
 }
 
 /// Gives the kernel one way out, through the function that it named. Its panics have been deferred.
@@ -58,6 +95,17 @@ pub fn finish(module: &Module<'_>, machine: &Machine, kernel: &Kernel) -> Result
     let (body, builder) = (kernel.body, module.builder());
     if !only_computes(body, &mut HashSet::new()) {
         return Err(refuse(kernel, ONLY_COMPUTES));
+    }
+    if reached(body).into_iter().any(|callee| {
+        callee != body
+            && [LEAVE, EXPOSE]
+                .iter()
+                .any(|name| !calls_of(callee, name).is_empty())
+    }) {
+        return Err(refuse(
+            kernel,
+            "use them in a function that is recursive or `#[inline(never)]`",
+        ));
     }
     for call in calls_of(body, LEAVE) {
         let rest: Vec<Value> = std::iter::successors(Some(call), |last| last.next()).collect();

@@ -52,7 +52,8 @@ mod tests {
         );
         let mut said = String::new();
         after(&source, |module| {
-            said = super::run(module).map_or_else(|error| error.to_string(), |names| names.concat());
+            said =
+                super::run(module).map_or_else(|error| error.to_string(), |names| names.concat());
         });
         said
     }

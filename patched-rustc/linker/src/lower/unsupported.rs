@@ -32,7 +32,9 @@ pub fn run(module: &Module<'_>) -> Result<(), Error> {
         let name = global.name();
         if global.linkage() == Linkage::LLVMExternalWeakLinkage {
             global.replace_uses(global.ty().zero());
-        } else if !(global.is_function() && global.is_intrinsic() || is_supplied(&name) || super::imports::is_import(global))
+        } else if !(global.is_function() && global.is_intrinsic()
+            || is_supplied(&name)
+            || super::imports::is_import(global))
             && let Some(user) = user_of(global)
         {
             undefined.push(format!(
