@@ -72,7 +72,12 @@ fn show(results: &Buffer<bf16>) -> Result<()> {
 }
 
 /// Samples `case.each` rounds of launches, each of which does that many operations.
-fn measure(device: Device, case: &Case, operations: usize, mut round: impl FnMut() -> Vec<Launch>) {
+fn sample_rounds(
+    device: Device,
+    case: &Case,
+    operations: usize,
+    mut round: impl FnMut() -> Vec<Launch>,
+) {
     repeat(operations * case.each, || {
         time(|| {
             (0..case.each)
@@ -111,7 +116,7 @@ where
         .iter()
         .map(|(depth, columns)| 2 * rows * depth * columns)
         .sum();
-    measure(device, case, operations, || {
+    sample_rounds(device, case, operations, || {
         let launches = matrices.iter_mut().map(|(a, b, c, depth, columns)| {
             multiply::<R, C>::launch(
                 Shape::tiles(),
@@ -126,11 +131,11 @@ where
 }
 
 /// Sequences of `case.count` tokens. Only the half of the scores that is not masked counts as work.
-fn attention(device: Device, case: &Case) -> Result<()> {
+fn run_attention(device: Device, case: &Case) -> Result<()> {
     let rows: usize = SEQUENCES * case.count;
     let [q, k, v] = [1, 2, 3].map(|seed| random(device, seed, rows * HEAD));
     let (q, k, v, mut out) = (q?, k?, v?, Buffer::unfilled(device, rows * HEAD)?);
-    measure(device, case, 2 * rows * case.count * HEAD, || {
+    sample_rounds(device, case, 2 * rows * case.count * HEAD, || {
         let [q, k, v] = [&q, &k, &v].map(|matrix| (matrix, rows, HEAD));
         vec![attend::launch(
             Shape::tiles(),
@@ -151,7 +156,7 @@ fn main() -> Result<()> {
         "gemm_4096" | "gemm_8192" | "gemm_odd" => products::<128, 256>(device, &case, square),
         "gemm_gpt2" => products::<128, 256>(device, &case, &GPT2),
         "gemm_sm80" => products::<256, 128>(device, &case, square),
-        "attention" => attention(device, &case),
+        "attention" => run_attention(device, &case),
         other => panic!("there is no case {other}"),
     }
 }

@@ -138,7 +138,7 @@ refused! {
         => "`k<u32>` is not built for the device";
     an_instance_with_too_few_arguments: "#[kernel(instances(<u8>))] fn k<T, const N: usize>() {}" => "has 2 generic parameters, and this gives 1";
     an_instance_listed_twice: "#[kernel(instances(<u8>, <u8>))] fn k<T>() {}" => "two instances would be called `k_u8`";
-    an_unknown_option: "#[kernel(fast)] fn k() {}" => "a kernel's one option";
+    an_unknown_option: "#[kernel(fast)] fn k() {}" => "a kernel's options are";
     a_safe_claim_to_be_an_instance: "struct S; impl Instance for S {}" => "E0200";
     a_raw_pointer_in_a_safe_kernel: "#[kernel] fn k(p: *mut u32) {}" => "must be an `unsafe fn`";
     a_safe_launch_of_an_unsafe_kernel: "#[kernel] unsafe fn k() {} fn f() { k::launch(one()); }" => "E0133";
