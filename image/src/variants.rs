@@ -47,14 +47,14 @@ impl Target {
         self == other || !other.is_exact && other.arch <= self.arch
     }
 
-    /// The version of PTX that it is written in. None if there is no such target.
-    pub fn ptx_version(self) -> Option<&'static str> {
+    /// The version of PTX that it needs, with 83 for 8.3. None if there is no such target.
+    pub fn ptx_version(self) -> Option<u32> {
         match (self.arch.0, self.is_exact) {
-            (70 | 72 | 75 | 80 | 86 | 87 | 89, false) | (90, _) => Some("8.3"),
-            (100, _) => Some("8.6"),
-            (120, _) => Some("8.7"),
-            (103 | 121, _) => Some("8.8"),
-            (110, _) => Some("9.0"),
+            (70 | 72 | 75 | 80 | 86 | 87 | 89, false) | (90, _) => Some(83),
+            (100, _) => Some(86),
+            (120, _) => Some(87),
+            (103 | 121, _) => Some(88),
+            (110, _) => Some(90),
             _ => None,
         }
     }

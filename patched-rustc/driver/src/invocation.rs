@@ -179,6 +179,9 @@ fn gpu_args(
         ]);
     }
 
+    let cpu: Option<&str> = settings::target_cpu(&args.0);
+    added.extend(cpu.map(|cpu| format!("-Clink-arg=--target-cpu={cpu}").into()));
+
     let mut words = args.0;
     words.retain(|word| word != "-g");
     words.retain(|word| {
@@ -248,7 +251,7 @@ mod tests {
     #[test]
     fn gpu_settings_are_kept() {
         let kept = [
-            "-Ctarget-cpu=sm_90",
+            "-Ctarget-feature=+sm_90",
             "-Cpanic=abort",
             "-Clink-arg=--no-cpu",
             "-Copt-level=s",

@@ -15,6 +15,13 @@ pub fn asks_for_debug_info(words: &[OsString]) -> bool {
     words.iter().rev().find_map(level).unwrap_or(false)
 }
 
+/// The kind of GPU that the last `-Ctarget-cpu` names. It goes to the linker alone, so rustc's code is the same for all.
+pub fn target_cpu(words: &[OsString]) -> Option<&str> {
+    let mut options = words.iter().rev().filter_map(|word| codegen_option(word));
+    let found = options.find(|(name, value)| name == "target-cpu" && value.starts_with("sm_"));
+    found.map(|(_, value)| value)
+}
+
 /// Whether `-Cname=value` is left out of a GPU compilation.
 pub fn is_dropped(name: &str, value: &str) -> bool {
     match name {
@@ -32,7 +39,7 @@ pub fn is_dropped(name: &str, value: &str) -> bool {
         | "linker"
         | "linker-flavor"
         | "force-frame-pointers" => true,
-        "target-cpu" => !(value.starts_with("sm_") || value == "help"),
+        "target-cpu" => value != "help",
         "target-feature" => !value.split(',').all(is_gpu_feature),
         "link-arg" | "link-args" => is_for_a_c_compiler(value),
         _ => false,

@@ -21,8 +21,9 @@ pub struct Options {
     /// Rust's own sysroot, which holds `rust-lld`.
     pub(crate) toolchain: PathBuf,
     pub(crate) without_cpu: bool,
-    /// What `-Ctarget-cpu` names.
+    /// The latest that `-Ctarget-cpu` and `-Ctarget-feature` name. PTX 8.3 is 83.
     pub(crate) floor: Target,
+    pub(crate) ptx_version: u32,
     /// The kinds of GPU to add machine code for, and the ptxas that makes it.
     pub(crate) archs: Vec<Arch>,
     pub(crate) ptxas: PathBuf,
@@ -66,10 +67,11 @@ impl Options {
                 b"--export-symbol" => options
                     .exports
                     .push(value()?.to_string_lossy().into_owned()),
-                b"--target-cpu" => {
-                    options.floor = value()?.to_string_lossy().parse().map_err(Error::Arch)?;
-                }
-                b"--target" | b"--target-feature" | b"-L" => drop(value()?),
+                b"--target-cpu" => options.require(&value()?.to_string_lossy())?,
+                b"--target-feature" => (value()?.to_string_lossy().split(','))
+                    .filter_map(|feature| feature.strip_prefix('+'))
+                    .try_for_each(|feature| options.require(feature))?,
+                b"--target" | b"-L" => drop(value()?),
                 b"--debug" => {}
                 b"--line-tables" => options.line_tables = true,
                 b"--no-cpu" => options.without_cpu = true,
@@ -98,6 +100,17 @@ impl Options {
             return Err(Error::Usage("--arch needs --ptxas".to_owned()));
         }
         Ok(options)
+    }
+
+    /// Takes a name such as `sm_90` or `ptx86`. Every image has what came before sm_70.
+    fn require(&mut self, name: &str) -> Result<(), Error> {
+        let number = |prefix: &str| name.strip_prefix(prefix)?.parse::<u32>().ok();
+        if let Some(version) = number("ptx") {
+            self.ptx_version = self.ptx_version.max(version);
+        } else if number("sm_").is_none_or(|number| number >= Target::default().arch.0) {
+            self.floor = self.floor.max(name.parse().map_err(Error::Arch)?);
+        }
+        Ok(())
     }
 
     pub(crate) fn cache_folder(&self) -> PathBuf {

@@ -21,6 +21,10 @@ fn every_block_of_rust_is_in_the_file_that_was_linked_before_it() {
         "buffers.md",
         "graphs.md",
         "textures.md",
+        "tiles.md",
+        "architectures.md",
+        "foreign-code.md",
+        "own-queue.md",
     ] {
         let text = fs::read_to_string(docs.join(page)).unwrap();
         let starts: Vec<usize> = text

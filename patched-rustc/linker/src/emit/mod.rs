@@ -85,9 +85,10 @@ fn open_cache(options: &Options) -> Cache {
         .and_then(std::fs::metadata)
         .and_then(|file| Ok((file.len(), file.modified()?)));
     let maker = format!(
-        "{:?} {}",
+        "{:?} {} {}",
         linker.unwrap_or((0, SystemTime::now())),
-        options.unordered_atomics
+        options.unordered_atomics,
+        options.ptx_version
     );
     Cache::open(&options.cache_folder(), &maker)
 }

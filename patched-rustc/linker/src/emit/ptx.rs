@@ -9,7 +9,9 @@ use crate::{Options, primitives, symbols};
 const SHARED_SPACE: u32 = 3;
 
 pub fn compile(module: &Module<'_>, target: Target, options: &Options) -> Result<Vec<u8>, String> {
-    let version: &str = target.ptx_version().expect("the target is known");
+    let version: u32 = options
+        .ptx_version
+        .max(target.ptx_version().expect("the target is known"));
     let machine = Machine::gpu();
     variants::choose(module, &machine, Some(target));
     place_shared_statics(module);
@@ -25,7 +27,11 @@ pub fn compile(module: &Module<'_>, target: Target, options: &Options) -> Result
     spaces::run(module);
     let mut text = compact(&String::from_utf8_lossy(&machine.emit(module)?));
     // LLVM writes for the oldest GPU whatever the target, so the dialect has the same forms to deal with.
-    let header: String = format!(".version {version}\n.target {target}\n");
+    let header: String = format!(
+        ".version {}.{}\n.target {target}\n",
+        version / 10,
+        version % 10
+    );
     text = text.replacen(".version 8.3\n.target sm_70\n", &header, 1);
     let mut functions = module.definitions().into_iter();
     if let Some(blocks) = functions.find_map(|entry| entry.tag(symbols::CLUSTER))

@@ -158,3 +158,80 @@ fn an_image_of_format_1_still_runs() {
     .succeeds();
     assert_eq!(said.0, "format one\n");
 }
+
+#[test]
+fn the_ptx_is_written_for_the_target_cpu() {
+    let dir = folder(&[("squares.rs", KERNEL)]);
+    let rustc = |flags: &str| {
+        let arguments = format!("squares.rs {AS_KERNELS} {flags}");
+        command(home().program("gpustd-rustc"), &dir, &arguments)
+    };
+    for (flags, header) in [
+        (
+            "-Ctarget-cpu=sm_120 -Ctarget-cpu=sm_90a",
+            ".version 8.3\n.target sm_90a\n",
+        ),
+        ("-Ctarget-cpu=sm_120", ".version 8.7\n.target sm_120\n"),
+        (
+            "-Ctarget-feature=+sm_80,+ptx86",
+            ".version 8.6\n.target sm_80\n",
+        ),
+    ] {
+        rustc(flags).succeeds();
+        let image = read(dir.path().join("squares.gpu"));
+        assert!(
+            image.ptx.iter().all(|text| text.starts_with(header)),
+            "{flags}"
+        );
+    }
+    rustc("-Ctarget-cpu=sm_91")
+        .fails()
+        .says("not an architecture");
+    rustc("-Ctarget-cpu=sm_90 --arch sm_80")
+        .fails()
+        .says("which sm_80 does not run");
+}
+
+/// ptxas says so if it has to run `wgmma`s one at a time, and fails at an instruction that a variant lacks.
+#[test]
+fn every_variant_of_a_kernel_with_tiles_assembles() {
+    let dir = folder(&[]);
+    let manifest = checkout().join("tests/programs/lanes/own_queue/Cargo.toml");
+    let mut cargo = command(
+        home().program("cargo-gpustd"),
+        &dir,
+        "build --release --target-dir target --manifest-path",
+    );
+    cargo.arg(manifest).succeeds();
+    let image = read(
+        dir.path()
+            .join(format!("target/{TARGET}/release/own_queue.gpu")),
+    );
+    let variants = image
+        .variants
+        .iter()
+        .filter(|variant| variant.ptx.contains("square"));
+    let mut found: Vec<String> = Vec::new();
+    for variant in variants {
+        fs::write(dir.path().join("part.ptx"), &variant.ptx).unwrap();
+        let arguments = format!("-c part.ptx -arch {}", variant.target);
+        command(home().ptxas(), &dir, &arguments)
+            .succeeds()
+            .lacks("wgmma");
+        let has = |name: &&str| variant.ptx.contains(name);
+        let uses = Vec::from_iter(
+            ["cp.async.cg", "cp.async.bulk", "mma.sync", "wgmma.mma"]
+                .into_iter()
+                .filter(has),
+        );
+        found.push(format!("{}: {}", variant.target, uses.join(" ")));
+    }
+    assert_eq!(
+        found,
+        [
+            "sm_80: cp.async.cg mma.sync",
+            "sm_90: cp.async.bulk mma.sync",
+            "sm_90a: cp.async.bulk wgmma.mma"
+        ]
+    );
+}
