@@ -9,7 +9,9 @@ mod atomic;
 pub mod fast;
 #[cfg(feature = "half")]
 mod halves;
+pub(crate) mod instruction;
 mod lane;
+pub(crate) mod number;
 pub(crate) mod primitive;
 pub mod ptx;
 mod shared;

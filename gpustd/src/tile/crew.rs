@@ -7,8 +7,9 @@
 use core::cell::Cell;
 
 use crate::device::arch::{at_least, exactly};
+use crate::device::instruction::instruction;
 use crate::device::primitive;
-use crate::device::ptx::{self, instruction};
+use crate::device::ptx;
 
 /// The most stages of a pipeline. Each has a barrier, and one more serves single loads.
 pub const STAGES: u32 = 5;

@@ -15,6 +15,9 @@ pub const LINE: u32 = 128;
 pub const GRAIN: u32 = 64;
 pub const BAND: usize = 128;
 
+/// For each band, a lane's elements. Only the first half of each array is used, as its length cannot be computed.
+pub type Held<const C: usize> = [[f32; C]; 2];
+
 /// The lanes of a block whose tile has `R` rows.
 #[inline(always)]
 pub const fn lanes<const R: usize>() -> u32 {

@@ -24,7 +24,6 @@ mod fetch;
 mod layout;
 mod matrix;
 mod multiply;
-pub(crate) mod number;
 mod operand;
 mod pipeline;
 mod registers;
@@ -34,6 +33,7 @@ pub use block::Block;
 pub use column::Column;
 pub(crate) use matrix::Extent;
 pub use matrix::{Matrix, Run};
-pub use number::Number;
 pub use operand::{Operand, Room};
 pub use registers::Tile;
+
+pub use crate::device::number::Number;

@@ -1,11 +1,10 @@
 //! Three ways to multiply two operands.
 
 use super::crew::address;
-use super::layout::{BAND, LINE, corner, lane, unrolled};
-use super::number::Format;
-use super::registers::Held;
+use super::layout::{BAND, Held, LINE, corner, lane, unrolled};
 use super::{Number, Operand};
 use crate::device::arch::{at_least, exactly};
+use crate::device::number::Format;
 use crate::device::ptx;
 
 /// `R` by `K` times `K` by `C`.

@@ -1,14 +1,11 @@
 //! A tile in the registers of a block's lanes.
 
 use super::crew::Crew;
-use super::layout::{BAND, corner, unrolled};
+use super::layout::{BAND, Held, corner, unrolled};
 use super::multiply::Product;
 use super::{Column, Number, Operand};
 use crate::device::arch::exactly;
 use crate::device::{primitive, ptx};
-
-/// For each band, a lane's elements. Only the first half of each array is used, as its length cannot be computed.
-pub type Held<const C: usize> = [[f32; C]; 2];
 
 /// `R` by `C` numbers in registers, from [`Block::zeros`](super::Block::zeros) or [`product`](super::Block::product).
 ///

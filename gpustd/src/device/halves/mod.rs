@@ -12,7 +12,7 @@ pub use pair::Pair;
 
 use super::any_bits::AnyBits;
 use super::arch::at_least;
-use super::ptx::instruction;
+use super::instruction::instruction;
 use super::word::sealed::Bits;
 use crate::DeviceCopy;
 use crate::kernel::signature::Fingerprint;

@@ -9,7 +9,7 @@ use crate::DeviceCopy;
 use crate::device::Word;
 use crate::device::any_bits::AnyBits;
 use crate::device::arch::at_least;
-use crate::device::ptx::instruction;
+use crate::device::instruction::instruction;
 use crate::device::word::sealed::Bits;
 use crate::kernel::signature::Fingerprint;
 

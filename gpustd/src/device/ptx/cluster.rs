@@ -1,7 +1,7 @@
 //! Blocks that run together, and reach each other's shared memory.
 
-use super::instruction;
 use crate::device::arch::at_least;
+use crate::device::instruction::instruction;
 
 /// `%cluster_ctarank`, from sm_90: the block's place in its cluster.
 #[inline(always)]

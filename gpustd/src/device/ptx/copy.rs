@@ -1,7 +1,7 @@
 //! Copies into shared memory that go on by themselves, and the barriers that they end at.
 
-use super::instruction;
 use crate::device::arch::at_least;
+use crate::device::instruction::instruction;
 
 /// `cp.async.cg`, from sm_80: starts to copy `bytes`, and to fill the rest of 16 with zeros.
 #[inline(always)]

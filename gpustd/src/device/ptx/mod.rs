@@ -20,29 +20,7 @@ pub use cluster::*;
 pub use copy::*;
 pub use multiply::*;
 
-/// Inline PTX that only a GPU of which `$has` is true has.
-macro_rules! instruction {
-    ($has:expr; $($assembly:tt)*) => {{
-        #[cfg(target_os = "cuda")]
-        // SAFETY: the caller's promise.
-        unsafe {
-            if $has {
-                core::arch::asm!($($assembly)*)
-            } else {
-                core::arch::asm!("trap;", options(noreturn))
-            }
-        }
-        #[cfg(not(target_os = "cuda"))]
-        $crate::device::ptx::on_host();
-    }};
-}
-
-pub(crate) use instruction;
-
-#[cfg(not(target_os = "cuda"))]
-pub(crate) fn on_host() {
-    unreachable!("only a GPU runs PTX")
-}
+use super::instruction::instruction;
 
 /// `cvta.to.shared`: the 32-bit address of something in the block's shared memory.
 #[inline(always)]

@@ -3,10 +3,9 @@
 //! Braces around an instruction keep the linker's dialect from rewriting it. Its rules are about arithmetic, and would
 //! put instructions between those of one product.
 
-use super::instruction;
 use crate::device::arch::{at_least, exactly};
-use crate::tile::Number;
-use crate::tile::number::Format;
+use crate::device::instruction::instruction;
+use crate::device::number::{Format, Number};
 
 /// `ldmatrix.x4`, from sm_80: the warp loads four matrices of 8 by 8 halves. Each lane names one row.
 #[inline(always)]

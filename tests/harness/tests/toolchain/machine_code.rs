@@ -185,11 +185,11 @@ fn the_ptx_is_written_for_the_target_cpu() {
         );
     }
     rustc("-Ctarget-cpu=sm_91")
-        .fails()
-        .says("not an architecture");
+        .exits(1)
+        .has("not an architecture");
     rustc("-Ctarget-cpu=sm_90 --arch sm_80")
-        .fails()
-        .says("which sm_80 does not run");
+        .exits(1)
+        .has("which sm_80 does not run");
 }
 
 /// ptxas says so if it has to run `wgmma`s one at a time, and fails at an instruction that a variant lacks.
