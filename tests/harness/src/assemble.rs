@@ -44,16 +44,11 @@ impl<'a> Assembler<'a> {
             if !accepted().contains(&text) {
                 let breaches = gpustd_dialect::check(&text);
                 ensure!(breaches.is_empty(), "{}", breaches.join("\n"));
+                // A variant is assembled for the GPU that it is written for.
+                let target = text.lines().find_map(|line| line.strip_prefix(".target "));
+                let arch: &str = target.filter(|&own| own != "sm_70").unwrap_or(self.arch);
                 let mut ptxas = Command::new(self.ptxas);
-                ptxas.args([
-                    "-c",
-                    "--maxrregcount",
-                    "64",
-                    "-arch",
-                    self.arch,
-                    "-o",
-                    "part.o",
-                ]);
+                ptxas.args(["-c", "--maxrregcount", "64", "-arch", arch, "-o", "part.o"]);
                 call(ptxas.arg(part.file_name()).current_dir(&folder))?;
                 accepted().insert(text);
             }
