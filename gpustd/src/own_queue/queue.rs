@@ -56,6 +56,7 @@ pub(super) fn reserve() -> Result<u64> {
 
 /// A queued kernel would never start on a GPU that runs one at a time. An empty grid finds that out.
 #[cold]
+#[inline] // So that only a program that launches has the grid's code.
 fn check_overlap() -> Result<()> {
     crate::par::launch(1, 1, |_| ()).map_err(|error| Error::Device(error.to_string()))
 }
