@@ -72,7 +72,8 @@ impl Grid {
         };
         let arguments: Vec<*const c_void> =
             copies.iter_mut().zip(&self.arguments).map(place).collect();
-        let mut shared: Vec<u128> = vec![0; (self.shared_bytes as usize).div_ceil(16)];
+        let pieces: usize = (self.shared_bytes as usize).div_ceil(size_of::<SharedPiece>());
+        let mut shared: Vec<SharedPiece> = vec![SharedPiece([0; _]); pieces];
         let shared_address = shared.as_mut_ptr().expose_provenance() as u64;
         let mut runner = Runner {
             entry: self.entry,
@@ -102,3 +103,8 @@ impl Grid {
         }
     }
 }
+
+/// Dynamic shared memory is aligned as on a GPU. Otherwise the room that tiles have would differ from run to run.
+#[derive(Clone)]
+#[repr(C, align(1024))]
+struct SharedPiece([u8; 1024]);
