@@ -14,7 +14,7 @@ mod variants;
 pub use container::{FORMAT_VERSION, MAGIC, MAX_CONTENT_BYTES};
 pub use error::Error;
 pub use machine_code::{Arch, MachineCode, Release};
-pub use manifest::{CpuCode, Kernel, Limits, Manifest, Parameter, Part};
+pub use manifest::{CpuCode, Kernel, Limits, Manifest, Parameter, Part, plain_name};
 pub use registers::Usage;
 pub use statics::{ADDRESSES_SYMBOL, Pointer, Segment, Statics};
 pub use variants::{Selection, Target, Variant};

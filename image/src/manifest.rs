@@ -76,12 +76,10 @@ impl Limits {
 
     /// Why the kernel cannot have this grid and block.
     pub fn misshape(&self, grid: [u32; 3], block: [u32; 3]) -> Option<String> {
-        let (
-            lanes,
-            Self {
-                max_lanes, cluster, ..
-            },
-        ) = (block.iter().product::<u32>(), *self);
+        let Self {
+            max_lanes, cluster, ..
+        } = *self;
+        let lanes: u32 = block.iter().product();
         if max_lanes != 0 && lanes > max_lanes {
             return Some(format!(
                 "the block has {lanes} lanes, and the kernel's `max_lanes` is {max_lanes}"
@@ -91,23 +89,26 @@ impl Limits {
         (!blocks.is_multiple_of(cluster.max(1)))
             .then(|| format!("the grid's x is {blocks}, which is no multiple of the kernel's `cluster` of {cluster}"))
     }
+}
 
-    /// Why the kernel cannot run on a kind of GPU or, without one, on the cpu device.
+/// A kernel's name without its path.
+pub fn plain_name(path: &str) -> &str {
+    path.rsplit_once("::").map_or(path, |(_, name)| name)
+}
+
+impl Kernel {
+    /// Why it cannot run on a kind of GPU or, without one, on the cpu device.
     pub fn misfit(&self, gpu: Option<Arch>) -> Option<String> {
-        let target: Target = (self.target != 0).then(|| Target::from_code(self.target))?;
+        let (name, code): (&str, u32) = (&self.name, self.limits.target);
+        let target: Target = (code != 0).then(|| Target::from_code(code))?;
         let device: String = match gpu {
             Some(gpu) if target.runs_on(gpu) => return None,
             Some(gpu) => gpu.to_string(),
             None => "the cpu device".to_owned(),
         };
-        Some(format!("has no variant for {device}: it needs {target}"))
-    }
-}
-
-impl Kernel {
-    /// Its name without the path.
-    pub fn plain_name(&self) -> &str {
-        self.name.rsplit("::").next().unwrap_or_default()
+        Some(format!(
+            "the kernel `{name}` has no variant for {device}: it needs {target}"
+        ))
     }
 
     /// Whether it is one of those with which the runtime does std's bulk operations.

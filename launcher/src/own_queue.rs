@@ -11,7 +11,7 @@ use gpustd_hostcall_protocol::Errno;
 use gpustd_hostcall_protocol::abi::LaunchStatus;
 use gpustd_hostcall_protocol::os::Record;
 use gpustd_hostcall_protocol::queue::{self, DEPTH, Joined, Queued};
-use gpustd_image::{Arch, Kernel, Parameter};
+use gpustd_image::{Arch, Kernel, Parameter, plain_name};
 
 use crate::queue::{
     Function, Launchable, Misshape, Pinned, Queue, Refusal, Shape, TensorMap, is_valid_shape,
@@ -31,7 +31,6 @@ struct Pending {
     start: Result<usize, (u32, String)>,
 }
 
-#[derive(Default)]
 struct State {
     pending: Vec<Pending>,
     /// The indices of the statuses that no launch has. Those are all zeros.
@@ -132,11 +131,8 @@ impl OwnQueue {
         status: usize,
     ) -> Result<(), (u32, String)> {
         let (record, launchable) = &self.kernels[kernel];
-        if let Some(reason) = record.limits.misfit(self.arch) {
-            return Err((
-                Joined::NO_VARIANT,
-                format!("the kernel `{}` {reason}", record.name),
-            ));
+        if let Some(reason) = record.misfit(self.arch) {
+            return Err((Joined::NO_VARIANT, reason));
         }
         let invalid = |reason: String| (Joined::INVALID_SHAPE, reason);
         let (Queued { grid, block, .. }, bytes) = (*launch, launch.shared_bytes as usize);
@@ -250,7 +246,7 @@ impl OwnQueue {
                     .launch(&self.replay, ([1; 3], [1; 3], 0), &arguments, &[8; 2]))
                 .map_err(|_| Errno::EIO)?;
                 self.wait()?;
-                let (name, [file, message]) = (kernel.plain_name(), (*status).texts());
+                let (name, [file, message]) = (plain_name(&kernel.name), (*status).texts());
                 let joined = Joined {
                     launches: 0,
                     failure: Joined::PANIC,

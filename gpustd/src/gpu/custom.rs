@@ -156,7 +156,7 @@ fn of_ptx(device: Device, name: &str, ptx: &str) -> Result<Arc<Kernel>> {
         if !own
             .names()?
             .iter()
-            .any(|path| embedded::plain(path) == embedded::plain(name))
+            .any(|path| gpustd_image::plain_name(path) == gpustd_image::plain_name(name))
         {
             continue;
         }

@@ -149,27 +149,20 @@ fn checked_step(step: usize, call: &mut Call) -> u32 {
 
 fn lower_matrix<T>(slice: &Slice<T>, [rows, columns]: [usize; 2], writes: bool, call: &mut Call) {
     let access: Access = slice.access(writes);
-    let lower = || {
-        let extent: Extent = extent(access.address, slice.len(), rows, columns)?;
-        let sizes: [u32; 2] = [extent.rows, extent.columns];
-        if writes {
-            call.output = sizes;
-        } else {
-            let map = tensor_map(
-                &access.device.0.raw,
-                access.address,
-                sizes,
-                size_of::<T>() as u32,
-            );
-            call.maps
-                .push((call.arguments.len(), map.map_err(unusable)?));
-        }
-        Ok(extent)
+    let extent: Extent = match extent(access.address, slice.len(), rows, columns) {
+        Ok(extent) => extent,
+        Err(error) => return call.fail(error),
     };
-    match { lower }() {
-        Ok(extent) => call.memory(access, extent),
-        Err(error) => call.fail(error),
+    let (sizes, device): ([u32; 2], _) = ([extent.rows, extent.columns], &access.device.0.raw);
+    if writes {
+        call.output = sizes;
+    } else {
+        match tensor_map(device, access.address, sizes, size_of::<T>() as u32) {
+            Ok(map) => call.maps.push((call.arguments.len(), map)),
+            Err(error) => return call.fail(unusable(error)),
+        }
     }
+    call.memory(access, extent);
 }
 
 fn lower_array<T: DeviceCopy, L: Copy>(

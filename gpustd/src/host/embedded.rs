@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use gpustd_image::{Image, Manifest};
+use gpustd_image::{Image, Manifest, plain_name};
 
 use super::{Error, Result, lock};
 
@@ -59,11 +59,6 @@ pub(crate) fn names(manifest: &Manifest) -> Vec<String> {
         .collect()
 }
 
-/// The last part of a path.
-pub(crate) fn plain(path: &str) -> &str {
-    path.rsplit_once("::").map_or(path, |(_, name)| name)
-}
-
 /// A kernel of an embedded image.
 pub(crate) struct Listed {
     pub image: &'static Embedded,
@@ -113,7 +108,10 @@ pub(crate) fn choose(name: &str, paths: &[&str]) -> Result<usize> {
     match found[..] {
         [index] => Ok(index),
         [] => {
-            let mut known: Vec<String> = paths.iter().map(|path| plain(path).to_owned()).collect();
+            let mut known: Vec<String> = paths
+                .iter()
+                .map(|path| plain_name(path).to_owned())
+                .collect();
             known.sort();
             known.dedup();
             Err(Error::UnknownKernel {

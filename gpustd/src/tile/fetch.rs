@@ -81,16 +81,8 @@ impl<T: Number, const R: usize, const C: usize> Fetcher<T, R, C> {
     /// Eight lanes copy each row of a panel, 16 bytes each.
     #[inline(always)]
     unsafe fn in_background<const ROWS: usize>(&self, to: u32) {
-        let (
-            Run {
-                matrix,
-                row,
-                column,
-                ..
-            },
-            lane,
-        ) = (self.run, lane::<ROWS>());
-        let (extent, step) = (matrix.extent, lanes::<ROWS>() / 8);
+        let (row, column, lane): (u32, u32, u32) = (self.run.row, self.run.column, lane::<ROWS>());
+        let (extent, step) = (self.run.matrix.extent, lanes::<ROWS>() / 8);
         let (down, byte): (u32, u32) = (lane / 8, lane % 8 * 16);
         let (row, column): (u32, u32) = (
             row.wrapping_add(down),
@@ -123,16 +115,8 @@ impl<T: Number, const R: usize, const C: usize> Fetcher<T, R, C> {
     unsafe fn through_registers<const ROWS: usize>(&self, to: u32) {
         const BATCH: usize = 8;
 
-        let (
-            Run {
-                matrix,
-                row,
-                column,
-                ..
-            },
-            lane,
-        ) = (self.run, lane::<ROWS>());
-        let (extent, warps) = (matrix.extent, lanes::<ROWS>() / 32);
+        let (row, column, lane): (u32, u32, u32) = (self.run.row, self.run.column, lane::<ROWS>());
+        let (extent, warps) = (self.run.matrix.extent, lanes::<ROWS>() / 32);
         let batches: u32 = R as u32 / warps / BATCH as u32;
         // This is the rare way. Unrolled, or with its addresses worked out ahead, it would take the usual one's registers.
         // SAFETY: it only hides the numbers from the compiler.

@@ -79,10 +79,9 @@ impl Launchable {
                 self.limits.shared_bytes
             )));
         }
-        self.limits
-            .misshape(grid, block)
-            .map(Misshape::Invalid)
-            .map_or(Ok(()), Err)?;
+        if let Some(reason) = self.limits.misshape(grid, block) {
+            return Err(Misshape::Invalid(reason));
+        }
         Ok((grid, block, self.allow(device, shared_bytes)?))
     }
 

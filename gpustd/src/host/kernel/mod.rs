@@ -10,11 +10,11 @@ use std::ffi::c_void;
 use std::ptr;
 use std::sync::Arc;
 
-use gpustd_image::Limits;
+use gpustd_image::{Limits, plain_name};
 use gpustd_launcher::queue::{Foreign, Launchable, Misshape, Queue, Refusal, Shape as Checked};
 use signature::Signature;
 
-use super::embedded::{names, plain};
+use super::embedded::names;
 use super::error::{reword, unusable};
 use super::module::Module;
 use super::quiet::DropQuietly;
@@ -55,8 +55,8 @@ impl Kernel {
             .position(|kernel| kernel.name == name)
             .ok_or_else(unknown)?;
         let record = &module.manifest.kernels[index];
-        if let Some(reason) = record.limits.misfit(module.session.arch) {
-            return Err(Error::Load(format!("the kernel `{name}` {reason}")));
+        if let Some(reason) = record.misfit(module.session.arch) {
+            return Err(Error::Load(reason));
         }
         let newer = || {
             Error::Load(format!(
@@ -64,7 +64,7 @@ impl Kernel {
             ))
         };
         Ok(Arc::new(Self {
-            name: plain(name).to_owned(),
+            name: plain_name(name).to_owned(),
             device,
             launchable: Launchable::new(
                 module.session.kernel(index).ok_or_else(unknown)?,
