@@ -33,4 +33,4 @@ pub use crate::__shared as shared;
 #[cfg(feature = "hostcall")]
 pub use crate::hostcall::{Hostcall, HostcallError};
 #[doc(hidden)]
-pub use shared::Storage as __SharedStorage;
+pub use shared::Request as __SharedRequest;

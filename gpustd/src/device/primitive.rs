@@ -32,6 +32,7 @@ primitives! {
     fn shuffle_down(value: u32, distance: u32) -> u32 = "__gpustd_shuffle_down";
     fn shuffle_up(value: u32, distance: u32) -> u32 = "__gpustd_shuffle_up";
     fn dynamic_shared() -> *mut u8 = "__gpustd_dynamic_shared";
+    fn shared_array(request: *const u8) -> *mut u8 = "__gpustd_shared_array";
     fn load8(address: *const u8) -> u8 = "__gpustd_racy_load8";
     fn store8(address: *mut u8, value: u8) = "__gpustd_racy_store8";
     fn load16(address: *const u16) -> u16 = "__gpustd_racy_load16";

@@ -1,6 +1,7 @@
 //! The memory that a block's lanes share.
 
-use core::mem::MaybeUninit;
+use core::any::TypeId;
+use core::marker::PhantomData;
 
 use super::any_bits::AnyBits;
 use super::{Lane, primitive};
@@ -182,40 +183,65 @@ impl Lane {
     }
 }
 
-/// The static behind `shared!`, aligned so that loads can be merged.
-#[repr(C, align(16))]
-pub struct Storage<T, const N: usize>(MaybeUninit<[T; N]>);
+/// What `shared!` asks of the linker, which puts an array in the place of each such constant.
+#[repr(C)]
+pub struct Request<T> {
+    site: *const u8,
+    bytes: usize,
+    align: usize,
+    len: usize,
+    element: (TypeId, PhantomData<T>),
+}
 
-impl<T: AnyBits, const N: usize> Storage<T, N> {
-    pub const UNINIT: Self = Self(MaybeUninit::uninit());
+impl<T: AnyBits> Request<T> {
+    pub const fn new(site: *const u8, len: usize) -> Self {
+        Self {
+            site,
+            bytes: (size_of::<T>().checked_mul(len)).expect("the shared array is too large"),
+            // Loads can then be merged.
+            align: if align_of::<T>() > 16 {
+                align_of::<T>()
+            } else {
+                16
+            },
+            len,
+            element: (TypeId::of::<T>(), PhantomData),
+        }
+    }
+
+    /// The request cannot be read at run time.
+    pub const fn with_len(&'static self) -> (*const Self, usize) {
+        (self, self.len)
+    }
 
     /// # Safety
     ///
-    /// `this` is a static in the shared section, which nothing else uses.
+    /// The pair is a constant from [`Self::with_len`], whose site is a static in the sites' section.
     #[inline(always)]
-    pub unsafe fn view(this: *mut Self) -> impl Fn(Lane) -> Shared<T> {
-        move |_| Shared {
-            start: this.cast(),
-            len: N,
-        }
+    pub unsafe fn view((this, len): (*const Self, usize), _: Lane) -> Shared<T> {
+        // SAFETY: the caller's promise.
+        let start: *mut T = unsafe { primitive::shared_array(this.cast()) }.cast();
+        Shared { start, len }
     }
 }
 
 /// Declares an array in the block's shared memory, and gives its [`Shared`] view:
 /// `let tile = shared!(lane, [f32; 256]);`.
 ///
-/// Each use of the macro in the source is one array, however often it runs.
+/// The type and the length may use generic parameters. Each use of the macro in the source is one array for each type
+/// and length that it has, however often it runs.
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __shared {
-    ($lane:expr, [$type:ty; $len:expr] $(,)?) => {
-        ({
-            #[cfg_attr(target_os = "cuda", unsafe(link_section = ".gpustd.shared"))]
-            #[used]
-            static mut __SHARED: $crate::device::__SharedStorage<$type, { $len }> =
-                $crate::device::__SharedStorage::UNINIT;
-            // SAFETY: the static is in the shared section, and only this block of code names it.
-            unsafe { $crate::device::__SharedStorage::view(&raw mut __SHARED) }
-        })($lane)
-    };
+    ($lane:expr, [$type:ty; $len:expr] $(,)?) => {{
+        let lane = $lane;
+        let request = const {
+            #[cfg_attr(target_os = "cuda", unsafe(link_section = ".gpustd.site"))]
+            static mut __SITE: u8 = 0;
+            const { &$crate::device::__SharedRequest::<$type>::new(&raw const __SITE, $len) }
+                .with_len()
+        };
+        // SAFETY: it is such a constant.
+        unsafe { $crate::device::__SharedRequest::view(request, lane) }
+    }};
 }

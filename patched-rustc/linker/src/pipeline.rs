@@ -59,6 +59,7 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), 
 
     lower::unsupported::reject_constructors(module)?;
     roots::drop_linker_hints(module);
+    lower::shared_arrays::run(module)?;
     let exported: Vec<Value> = module
         .definitions()
         .into_iter()

@@ -63,7 +63,7 @@ pub fn add_entries(module: &Module<'_>, kernels: &mut [Kernel]) -> Result<(), Er
             }
         }
         kernel.record.needs_context = needing.contains(&kernel.body);
-        if kernel.record.needs_context && kernel.options.limits.has_tiles() {
+        if kernel.record.needs_context && kernel.record.limits.has_tiles() {
             return Err(super::tiles::refuse(
                 kernel,
                 "keep a large local, or pass on the address of one",
@@ -72,7 +72,7 @@ pub fn add_entries(module: &Module<'_>, kernels: &mut [Kernel]) -> Result<(), Er
         if kernel.record.signature.is_some() {
             kernel.record.limits.shared_bytes = shared_bytes(module, kernel.body);
         }
-        kernel.options.declare(entry, kernel.record.needs_context)?;
+        kernel.options.declare(entry, &kernel.record)?;
         let parameters = entry.parameters();
         if kernel.record.needs_context {
             lane.call(module, entry, kernel.body, parameters[parameters.len() - 1]);

@@ -16,7 +16,7 @@ mod thread_bound;
 mod tiles;
 
 pub use entry::add_entries;
-use gpustd_image::Parameter;
+use gpustd_image::{Parameter, plain_name};
 use options::Options;
 
 use crate::llvm::{KERNEL_CONVENTION, Machine, Module, Type, Value};
@@ -130,7 +130,7 @@ impl Kernel {
             true => &name,
             false => plain_name(&name),
         };
-        let options =
+        let (options, limits) =
             Options::read(&take_record(module, options::PREFIX, &name).unwrap_or_default());
         let types = function.content_type().parameters();
         let by_value: Vec<_> = (0..types.len())
@@ -164,7 +164,7 @@ impl Kernel {
             parameters: parameters.collect(),
             signature: take_record(module, SIGNATURE_PREFIX, &name)
                 .and_then(|bytes| String::from_utf8(bytes).ok()),
-            limits: options.limits,
+            limits,
             needs_context: false,
             name: if exported {
                 name
@@ -182,7 +182,7 @@ impl Kernel {
         let body = module.add_function(&body_name(&record.symbol), signature);
         body.set_tag(symbols::CRATE, &symbols::crate_of(function));
         body.set_tag(symbols::KERNEL_BODY, "");
-        if options.limits.has_tiles() {
+        if limits.has_tiles() {
             body.set_tag(symbols::TILES, "");
         }
         body.add("convergent");
@@ -202,10 +202,6 @@ impl Kernel {
             options,
         }
     }
-}
-
-fn plain_name(path: &str) -> &str {
-    path.rsplit_once("::").map_or(path, |(_, name)| name)
 }
 
 /// The bytes of a static that describes the kernel. None if there is none, or if they are all zero.

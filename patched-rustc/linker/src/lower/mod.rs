@@ -14,6 +14,7 @@ pub mod program;
 mod prologue;
 pub mod quad_floats;
 mod segments;
+pub mod shared_arrays;
 pub mod statics;
 pub mod thread_locals;
 pub mod traps;
