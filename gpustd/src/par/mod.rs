@@ -36,6 +36,8 @@ mod scan;
 mod sort;
 #[cfg(target_os = "cuda")]
 mod tiles;
+#[cfg(target_os = "cuda")]
+mod zeros;
 
 pub use each::{for_each, for_each_mut, map, reduce};
 pub use filter::filter;

@@ -11,9 +11,9 @@ use std::{iter, mem, ptr};
 
 use gpustd_libc::kernel::{Job, MAX_SHARES, Slot, Width, par_lanes, report_failure};
 
-use super::each::collect;
 use super::engine;
 use super::items::Places;
+use super::zeros::Zeros;
 use crate::blocks::chain::{self, Link};
 use crate::blocks::radix::{self, Pass};
 use crate::blocks::{TILE, WARP, from_first_lane, scan, select};
@@ -34,9 +34,18 @@ fn is_worthwhile<T>(items: &[T]) -> bool {
         && !engine::is_nested()
 }
 
+/// What a block has claimed.
+#[derive(Clone, Copy)]
+struct Share {
+    index: usize,
+    /// Whether the block has had no other.
+    is_first: bool,
+    slot: &'static Slot,
+}
+
 #[allow(missing_gpu_kernel_export_name, reason = "it is launched by address")]
 #[unsafe(link_section = ".gpustd.kernel")]
-unsafe extern "gpu-kernel" fn blocks<F: Fn(Lane, usize, &Slot) + Sync>(slot: *const Slot) {
+unsafe extern "gpu-kernel" fn blocks<F: Fn(Lane, Share) + Sync>(slot: *const Slot) {
     const NONE: usize = usize::MAX;
 
     // SAFETY: this is a lane of a job with this body, which lives while a block has a share.
@@ -49,7 +58,14 @@ unsafe extern "gpu-kernel" fn blocks<F: Fn(Lane, usize, &Slot) + Sync>(slot: *co
             let claim = || slot.claim(is_first).map_or(NONE, |share| share as usize);
             match from_first_lane(lane, claim) {
                 NONE => break,
-                share => (*body.cast::<F>())(lane, share, slot),
+                index => (*body.cast::<F>())(
+                    lane,
+                    Share {
+                        index,
+                        is_first,
+                        slot,
+                    },
+                ),
             }
             is_first = false;
         }
@@ -61,7 +77,7 @@ unsafe extern "gpu-kernel" fn blocks<F: Fn(Lane, usize, &Slot) + Sync>(slot: *co
 }
 
 /// Has blocks of `lanes` call `body` with each share. Returns false, having done nothing, if there is no room.
-fn run<F: Fn(Lane, usize, &Slot) + Sync>(shares: usize, lanes: usize, body: F) -> bool {
+fn run<F: Fn(Lane, Share) + Sync>(shares: usize, lanes: usize, body: F) -> bool {
     // More than can run at once only cost the time that they take to leave.
     let width = Width::Blocks(3 * par_lanes() / lanes as u32, (lanes / WARP) as u32);
     let kernel: u32 = (blocks::<F> as *const ()).addr() as u32;
@@ -115,12 +131,17 @@ fn keep_first(first: &Mutex<Option<Box<dyn Any + Send>>>, payload: Box<dyn Any +
 
 /// As [`run`], with the tiles of a chain of `len` items.
 fn run_chain(len: usize, body: impl Fn(Lane, Link, &Member) + Sync) -> bool {
-    let mut zeros: Vec<u64> = collect(chain::words(len), |_| 0);
-    let (places, first) = (Places::new(zeros.as_mut_ptr()), Mutex::new(None));
-    let payload = &first;
-    let has_run: bool = run(len.div_ceil(TILE), chain::LANES, move |lane, tile, slot| {
-        // SAFETY: there are words.
-        let (words, has_failed) = (unsafe { places.at(0) }, Cell::new(false));
+    let (mut zeros, first) = (Zeros::new(chain::words(len)), Mutex::new(None));
+    let (places, zeros, payload) = (zeros.places(), &zeros, &first);
+    let has_run: bool = run(len.div_ceil(TILE), chain::LANES, move |lane, share| {
+        // SAFETY: the whole block is here, and there are words.
+        let words: *mut u64 = unsafe {
+            if share.is_first {
+                zeros.clear(lane);
+            }
+            places.at(0)
+        };
+        let (tile, slot, has_failed) = (share.index, share.slot, Cell::new(false));
         body(
             lane,
             Link { words, len, tile },
@@ -215,14 +236,14 @@ pub fn radix_sort<T: Word>(numbers: &mut [T], lowest_bit: u32) -> bool {
         }
         // SAFETY: the shape is the one that the steps are written for, and counting comes first.
         unsafe {
-            if !run(stretches, radix::LANES, move |lane, share, _| {
-                { pass }.count(lane, share)
+            if !run(stretches, radix::LANES, move |lane, share| {
+                { pass }.count(lane, share.index)
             }) {
                 return false;
             } else if !is_needed() {
                 return true;
-            } else if !run(stretches, radix::LANES, move |lane, share, _| {
-                { pass }.scatter(lane, share)
+            } else if !run(stretches, radix::LANES, move |lane, share| {
+                { pass }.scatter(lane, share.index)
             }) {
                 return false;
             }
