@@ -14,7 +14,8 @@ case "$#:${2-}" in
 esac
 
 find_toolchain
-mkdir -p "$1/examples"
+mkdir -p "$1/examples" "$1/foreign"
+cp "$checkout"/examples/host/link-cuda/src/smooth.{cu,ptx} "$1/foreign"
 built=$(GPUSTD_HOME=$home pinned_cargo build --manifest-path "$checkout/examples/host/Cargo.toml" \
     --target-dir "$target_dir" "${options[@]}" --workspace --features gpustd-host-tests/cudarc \
     --bins --test kernels --message-format json-render-diagnostics) || die "the host programs did not compile"

@@ -17,10 +17,15 @@ done
 check ./kernels --test-threads 1
 if [ "$GPUSTD_DEVICE" != cpu ]; then
     skipped=()
-    command -v nvcc >/dev/null || {
+    if command -v nvcc >/dev/null; then
+        check nvcc -rdc=true -cubin -arch=native foreign/smooth.cu -o foreign/smooth.cubin
+        check examples/link-cuda foreign/smooth.cubin
+    else
         skipped=(--skip ptx_from_nvcc)
-        echo "skipped ptx_from_nvcc: nvcc is not on the PATH"
-    }
+        echo "skipped ptx_from_nvcc and linking a cubin: nvcc is not on the PATH"
+    fi
+    sed s/smooth/rough/g foreign/smooth.ptx >foreign/rough.ptx
+    check grep "Undefined reference to 'smooth'" <(timeout "${TIMEOUT:-120}" examples/link-cuda foreign/rough.ptx 2>&1)
     check ./kernels --test-threads 1 --ignored gpu_only_ "${skipped[@]}"
 fi
 if [ "$GPUSTD_DEVICE" != cpu ] && [ -e optimised ]; then
