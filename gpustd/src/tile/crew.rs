@@ -5,6 +5,7 @@
 //! cores.
 
 use core::cell::Cell;
+use core::ops::Deref;
 
 use crate::device::arch::{at_least, exactly};
 use crate::device::instruction::instruction;
@@ -20,6 +21,21 @@ const STARTED: usize = 8 * BARRIERS as usize;
 /// The pattern of a panel's rows repeats at this many bytes, counted from address zero.
 const ALIGN: usize = 1024;
 
+/// The compiler must work out its value everywhere: ptxas runs products one by one if a wait for them lies in a branch.
+/// Without room between them, flags are merged into one word, which it cannot follow.
+#[derive(Default)]
+#[repr(align(4))]
+pub struct Flag(Cell<bool>);
+
+impl Deref for Flag {
+    type Target = Cell<bool>;
+
+    #[inline(always)]
+    fn deref(&self) -> &Cell<bool> {
+        &self.0
+    }
+}
+
 pub struct Crew {
     lanes: u32,
     /// The offsets of the shared memory that is not in use.
@@ -29,11 +45,13 @@ pub struct Crew {
     started: Cell<u32>,
     awaited: Cell<u32>,
     /// Whether a closure has had elements since the lanes last met.
-    may_be_short: Cell<bool>,
+    may_be_short: Flag,
     /// Whether a product has started in the background since [`Self::end_earlier_products`].
-    pub has_new_product: Cell<bool>,
+    pub has_new_product: Flag,
     /// Whether a pipeline has the stages' barriers.
-    pub is_fetching: Cell<bool>,
+    pub is_fetching: Flag,
+    /// Whether the copy engine has a single tile that nobody has waited for.
+    pub is_loading: Flag,
 }
 
 #[inline(always)]
@@ -96,9 +114,10 @@ impl Crew {
                 end: primitive::register(SHARED_BYTES),
                 started: Cell::new(0),
                 awaited: Cell::new(0),
-                may_be_short: Cell::new(false),
-                has_new_product: Cell::new(false),
-                is_fetching: Cell::new(false),
+                may_be_short: Flag::default(),
+                has_new_product: Flag::default(),
+                is_fetching: Flag::default(),
+                is_loading: Flag::default(),
             }
         }
     }
@@ -154,6 +173,16 @@ impl Crew {
     pub fn muster(&self) {
         if self.may_be_short.get() {
             self.meet();
+        }
+        self.may_be_short.set(false);
+    }
+
+    /// Comes before a single tile is read, or another is started.
+    #[inline(always)]
+    pub fn end_load(&self) {
+        if self.is_loading.replace(false) {
+            // SAFETY: the flag is set once the phase has been started.
+            unsafe { self.await_phase(STAGES) }
         }
     }
 

@@ -1,8 +1,10 @@
 //! Three ways to bring a tile into shared memory.
 
+use core::hint::select_unpredictable;
+
 use super::crew::{address, shared};
 use super::layout::{GRAIN, LINE, lane, lanes, offset, unrolled};
-use super::{Number, Run};
+use super::{Extent, Number, Run};
 use crate::device::arch::at_least;
 use crate::device::{primitive, ptx};
 
@@ -110,54 +112,37 @@ impl<T: Number, const R: usize, const C: usize> Fetcher<T, R, C> {
         }
     }
 
-    /// A warp copies each row of a panel, 4 bytes to a lane. It loads several before it stores any.
+    /// A warp copies each row of a panel, 4 bytes to a lane, and loads a batch of rows before it stores any.
     #[inline(always)]
     unsafe fn through_registers<const ROWS: usize>(&self, to: u32) {
-        const BATCH: usize = 8;
+        // SAFETY: the caller's promise. Blocks of few lanes share a multiprocessor only while they have few registers.
+        unsafe {
+            match const { lanes::<ROWS>() > 128 } {
+                true => self.in_batches::<ROWS, 16>(to),
+                false => self.in_batches::<ROWS, 8>(to),
+            }
+        }
+    }
 
-        let (row, column, lane): (u32, u32, u32) = (self.run.row, self.run.column, lane::<ROWS>());
-        let (extent, warps) = (self.run.matrix.extent, lanes::<ROWS>() / 32);
-        let batches: u32 = R as u32 / warps / BATCH as u32;
+    #[inline(always)]
+    unsafe fn in_batches<const ROWS: usize, const BATCH: usize>(&self, to: u32) {
+        let (extent, in_panel) = (self.run.matrix.extent, (R / BATCH) as u32);
         // This is the rare way. Unrolled, or with its addresses worked out ahead, it would take the usual one's registers.
         // SAFETY: it only hides the numbers from the compiler.
-        let (lane, turns): (u32, u32) = unsafe {
+        let (lane, batches): (u32, u32) = unsafe {
             (
-                primitive::opaque(lane) % lanes::<ROWS>(),
-                primitive::opaque(Self::PANELS * batches),
+                primitive::opaque(lane::<ROWS>()) % lanes::<ROWS>(),
+                primitive::opaque(Self::PANELS * in_panel),
             )
         };
-        for turn in 0..turns {
-            let down: u32 = (turn % batches * warps + lane / 32) * BATCH as u32;
-            let byte: u32 = turn / batches % Self::PANELS * LINE + lane % 32 * 4;
-            let (row, column): (u32, u32) = (
-                row.wrapping_add(down),
-                column.wrapping_add(byte / Self::SIZE),
-            );
-            let mut words: [u32; BATCH] = [0; BATCH];
-            unrolled::<BATCH, 1>(
-                #[inline(always)]
-                |index| {
-                    let row: u32 = row.wrapping_add(index as u32);
-                    let is_inside = |right: u32| {
-                        row < extent.rows && column.wrapping_add(right) < extent.columns
-                    };
-                    let from: *const T = extent.at::<T>(row, column);
-                    // SAFETY: only elements of the matrix are read.
-                    words[index] = unsafe {
-                        let half = |right: u32| {
-                            if is_inside(right) {
-                                from.cast::<u16>().add(right as usize).read().into()
-                            } else {
-                                0_u32
-                            }
-                        };
-                        match Self::SIZE {
-                            2 => half(0) | half(1) << 16,
-                            _ if is_inside(0) => from.cast::<u32>().read(),
-                            _ => 0,
-                        }
-                    };
-                },
+        let mut batch: u32 = lane / 32;
+        while batch < batches {
+            let down: u32 = batch % in_panel * BATCH as u32;
+            let byte: u32 = batch / in_panel % Self::PANELS * LINE + lane % 32 * 4;
+            let words: [u32; BATCH] = words_below::<T, BATCH>(
+                extent,
+                self.run.row.wrapping_add(down),
+                self.run.column.wrapping_add(byte / Self::SIZE),
             );
             unrolled::<BATCH, 1>(
                 #[inline(always)]
@@ -167,6 +152,39 @@ impl<T: Number, const R: usize, const C: usize> Fetcher<T, R, C> {
                     unsafe { shared(place).cast::<u32>().write(words[index]) };
                 },
             );
+            batch = batch.wrapping_add(lanes::<ROWS>() / 32);
         }
     }
+}
+
+/// The 4 bytes at that column of `N` rows. Beyond an edge it reads the nearest element and drops it: with a branch for
+/// each, a load would wait for the one before.
+#[inline(always)]
+fn words_below<T, const N: usize>(extent: Extent, row: u32, column: u32) -> [u32; N] {
+    let mut words: [u32; N] = [0; N];
+    if row >= extent.rows || column >= extent.columns {
+        return words;
+    }
+    let (rows, has_second): (u32, bool) = (extent.rows - row, extent.columns - column > 1);
+    let (first, kept): (*const T, u32) = (
+        extent.at::<T>(row, column),
+        if has_second { u32::MAX } else { 0xffff },
+    );
+    let second: *const T = first.wrapping_add(has_second.into());
+    unrolled::<N, 1>(
+        #[inline(always)]
+        |index| {
+            let below: usize = extent.index((index as u32).min(rows - 1), 0);
+            // SAFETY: those are elements of the matrix.
+            let word: u32 = unsafe {
+                let half = |from: *const T| u32::from(from.add(below).cast::<u16>().read());
+                match size_of::<T>() {
+                    2 => (half(first) | half(second) << 16) & kept,
+                    _ => first.add(below).cast::<u32>().read(),
+                }
+            };
+            words[index] = select_unpredictable((index as u32) < rows, word, 0);
+        },
+    );
+    words
 }

@@ -22,6 +22,7 @@ mod column;
 mod crew;
 mod fetch;
 mod layout;
+mod left;
 mod matrix;
 mod multiply;
 mod operand;

@@ -1,7 +1,8 @@
 //! Three ways to multiply two operands.
 
 use super::crew::address;
-use super::layout::{BAND, Held, LINE, corner, lane, unrolled};
+use super::layout::{BAND, Held, corner, lane, unrolled};
+use super::left::Left;
 use super::{Number, Operand};
 use crate::device::arch::{at_least, exactly};
 use crate::device::number::Format;
@@ -9,29 +10,9 @@ use crate::device::ptx;
 
 /// `R` by `K` times `K` by `C`.
 #[derive(Clone, Copy)]
-pub struct Product<
-    'a,
-    T,
-    const R: usize,
-    const K: usize,
-    const C: usize,
-    const A: bool,
-    const B: bool,
-> {
-    pub left: Operand<'a, T, R, K, A>,
+pub struct Product<'a, L, T, const R: usize, const K: usize, const C: usize, const B: bool> {
+    pub left: L,
     pub right: Operand<'a, T, K, C, B>,
-}
-
-/// What `wgmma` takes for the part of an operand at `offset`, which has `lines` rows in memory.
-#[inline(always)]
-fn descriptor(offset: u32, lines: u32) -> u64 {
-    const SWIZZLE: u64 = 1 << 62;
-
-    let (to_next_panel, to_next_rows): (u64, u64) = (u64::from(lines * LINE), u64::from(8 * LINE));
-    SWIZZLE
-        | (to_next_rows / 16) << 32
-        | (to_next_panel / 16) << 16
-        | u64::from(address(offset) % (1 << 18) / 16)
 }
 
 /// The four sums that a lane has of the 8 columns from `left`.
@@ -40,15 +21,15 @@ fn quad<const C: usize>(sums: &mut [f32; C], left: usize) -> &mut [f32; 4] {
     &mut sums.as_chunks_mut().0[left / 8]
 }
 
-impl<T: Number, const R: usize, const K: usize, const C: usize, const A: bool, const B: bool>
-    Product<'_, T, R, K, C, A, B>
+impl<L: Left<T, R, K>, T: Number, const R: usize, const K: usize, const C: usize, const B: bool>
+    Product<'_, L, T, R, K, C, B>
 {
     const IS_TF32: bool = matches!(T::FORMAT, Format::Tf32);
 
     /// Whether `wgmma` does it. That reads `f32` only where the depth runs along the rows in memory.
     #[inline(always)]
     pub fn is_in_background(self) -> bool {
-        (const { !Self::IS_TF32 || !A && B }) && exactly::<90>()
+        (const { !Self::IS_TF32 || L::SUITS_TF32 && B }) && exactly::<90>()
     }
 
     /// # Safety
@@ -73,16 +54,6 @@ impl<T: Number, const R: usize, const K: usize, const C: usize, const A: bool, c
 
     #[inline(always)]
     unsafe fn by_warp_groups(self, sums: &mut Held<C>, adds: bool) {
-        let top: u32 = lane::<R>() / 128 * 64;
-        let (left, right) = (self.left.offset(top, 0, 0), self.right.offset(0, 0, 0));
-        let left_lines: u32 = Operand::<T, R, K, A>::LINES;
-        let (left, right): (u64, u64) = (
-            descriptor(left, left_lines),
-            descriptor(right, Operand::<T, K, C, B>::LINES),
-        );
-        // SAFETY: these stand for offsets alone.
-        let (lefts, rights) =
-            unsafe { (Operand::<T, R, K, A>::new(0), Operand::<T, K, C, B>::new(0)) };
         // SAFETY: the caller's promise. The operands outlive the product, as whatever ends them waits for it.
         unsafe {
             ptx::fence_wgmma();
@@ -93,16 +64,18 @@ impl<T: Number, const R: usize, const K: usize, const C: usize, const A: bool, c
                         unrolled::<R, BAND>(
                             #[inline(always)]
                             |band| {
-                                let left: u64 = left.wrapping_add(u64::from(
-                                    lefts.offset(band as u32, depth as u32, 0) / 16,
-                                ));
-                                let right: u64 = right.wrapping_add(u64::from(
-                                    rights.offset(depth as u32, 0, 0) / 16,
-                                ));
+                                let right: u64 = self.right.descriptor(0, depth, 0);
                                 let (sums, adds) = (&mut sums[band / BAND], adds || depth != 0);
                                 match const { B } {
-                                    true => ptx::wgmma::<T, C, A, false>(sums, left, right, adds),
-                                    false => ptx::wgmma::<T, C, A, true>(sums, left, right, adds),
+                                    true => self.left.start::<C, false>(
+                                        sums,
+                                        (band, depth),
+                                        right,
+                                        adds,
+                                    ),
+                                    false => {
+                                        self.left.start::<C, true>(sums, (band, depth), right, adds)
+                                    }
                                 }
                             },
                         );
@@ -116,33 +89,21 @@ impl<T: Number, const R: usize, const K: usize, const C: usize, const A: bool, c
     #[inline(always)]
     unsafe fn by_warps(self, sums: &mut Held<C>) {
         let lane: u32 = lane::<R>();
-        // Each eight lanes name the rows of one quarter of 16 by 16 elements.
-        let (top, below, odd, late) = (
-            lane / 32 * 16,
-            lane % 8,
-            lane / 8 % 2 * 8,
-            lane / 16 % 2 * 8,
-        );
         // SAFETY: the caller's promise, and the operands have those elements.
         unsafe {
             unrolled::<K, 16>(
                 #[inline(always)]
                 |depth| {
-                    let (depth, mut lefts): (u32, [[u32; 4]; 2]) = (depth as u32, [[0; 4]; 2]);
+                    let mut lefts: [[u32; 4]; 2] = [[0; 4]; 2];
                     unrolled::<R, BAND>(
                         #[inline(always)]
-                        |band| {
-                            let row: u32 =
-                                self.left
-                                    .offset(band as u32 + top + odd, depth + late, below);
-                            lefts[band / BAND] = ptx::load_matrices(address(row), A);
-                        },
+                        |band| lefts[band / BAND] = self.left.fragment(band, depth),
                     );
                     unrolled::<C, 16>(
                         #[inline(always)]
                         |column| {
                             let row: u32 =
-                                self.right.offset(depth + odd, column as u32 + late, below);
+                                self.right.quarters_row(depth as u32, column as u32, lane);
                             let [first, second, third, fourth] =
                                 ptx::load_matrices(address(row), !B);
                             unrolled::<R, BAND>(
@@ -162,22 +123,17 @@ impl<T: Number, const R: usize, const K: usize, const C: usize, const A: bool, c
 
     #[inline(always)]
     unsafe fn by_warps_in_tf32(self, sums: &mut Held<C>) {
-        let (top, lane): (u32, u32) = (corner::<R>().0, lane::<R>());
+        let lane: u32 = lane::<R>();
         // SAFETY: as above.
         unsafe {
-            let left = |row: u32, depth: u32| self.left.get(row, depth).factor().to_bits();
             let right = |depth: u32, column: u32| self.right.get(depth, column).factor().to_bits();
             for depth in (0..K as u32 / 8).map(|step| step * 8 + lane % 4) {
                 unrolled::<R, BAND>(
                     #[inline(always)]
                     |band| {
-                        let row: u32 = top + band as u32;
-                        let lefts = [
-                            left(row, depth),
-                            left(row + 8, depth),
-                            left(row, depth + 4),
-                            left(row + 8, depth + 4),
-                        ];
+                        let ([a, b], [c, d]) =
+                            (self.left.pair(band, depth), self.left.pair(band, depth + 4));
+                        let lefts: [u32; 4] = [a.to_bits(), b.to_bits(), c.to_bits(), d.to_bits()];
                         unrolled::<C, 8>(
                             #[inline(always)]
                             |first| {
@@ -195,16 +151,14 @@ impl<T: Number, const R: usize, const K: usize, const C: usize, const A: bool, c
 
     #[inline(always)]
     unsafe fn by_lanes(self, sums: &mut Held<C>) {
-        let (top, own): (u32, u32) = corner::<R>();
+        let own: u32 = corner::<R>().1;
         for depth in 0..K as u32 {
             // SAFETY: the operands have those elements.
             unsafe {
                 unrolled::<R, BAND>(
                     #[inline(always)]
                     |band| {
-                        let left =
-                            |below: u32| self.left.get(top + band as u32 + below, depth).factor();
-                        let (upper, lower): (f32, f32) = (left(0), left(8));
+                        let [upper, lower]: [f32; 2] = self.left.pair(band, depth);
                         unrolled::<C, 8>(
                             #[inline(always)]
                             |first| {

@@ -2,8 +2,8 @@
 
 use core::marker::PhantomData;
 
-use super::crew::{Crew, shared};
-use super::layout::{BAND, corner, offset, unrolled};
+use super::crew::{Crew, address, shared};
+use super::layout::{BAND, LINE, corner, offset, unrolled};
 use super::{Number, Tile};
 
 /// A tile of `R` by `C` in shared memory, which is a factor of a product. `FLIPPED` says that it was transposed.
@@ -24,7 +24,7 @@ impl<'a, T: Number, const R: usize, const C: usize> Operand<'a, T, R, C> {
 
 impl<T: Number, const R: usize, const C: usize, const FLIPPED: bool> Operand<'_, T, R, C, FLIPPED> {
     /// The rows that it has in memory.
-    pub(super) const LINES: u32 = if FLIPPED { C as u32 } else { R as u32 };
+    const LINES: u32 = if FLIPPED { C as u32 } else { R as u32 };
 
     /// # Safety
     ///
@@ -50,6 +50,24 @@ impl<T: Number, const R: usize, const C: usize, const FLIPPED: bool> Operand<'_,
             line + below,
             place * size_of::<T>() as u32,
         ))
+    }
+
+    /// The offset of the row that a lane names to `ldmatrix`, for 16 by 16 elements. Each eight lanes have a quarter.
+    #[inline(always)]
+    pub(super) fn quarters_row(self, row: u32, column: u32, lane: u32) -> u32 {
+        self.offset(row + lane / 8 % 2 * 8, column + lane / 16 % 2 * 8, lane % 8)
+    }
+
+    /// What `wgmma` takes for the part from row `top + row` and `column`. Those two are constants, and cost one addition.
+    #[inline(always)]
+    pub(super) fn descriptor(self, top: u32, row: usize, column: usize) -> u64 {
+        const SWIZZLE: u32 = 1 << 30;
+
+        let (to_next_panel, to_next_rows): (u32, u32) = (Self::LINES * LINE, 8 * LINE);
+        let first: u32 =
+            (to_next_panel / 16) << 16 | (address(self.offset(top, 0, 0)) % (1 << 18) / 16);
+        let further: u32 = Self { start: 0, ..self }.offset(row as u32, column as u32, 0) / 16;
+        u64::from(SWIZZLE | (to_next_rows / 16)) << 32 | u64::from(first.wrapping_add(further))
     }
 
     /// # Safety

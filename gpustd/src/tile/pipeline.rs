@@ -2,6 +2,7 @@
 
 use super::crew::{Crew, STAGES};
 use super::fetch::Fetcher;
+use super::layout::lane;
 use super::{Number, Operand, Run};
 use crate::device::arch::{at_least, exactly};
 use crate::device::ptx;
@@ -41,13 +42,14 @@ pub fn load<const ROWS: usize, T: Number, const R: usize, const C: usize>(
 ) -> Operand<'_, T, R, C> {
     let ((start, _), mut fetcher) = (crew.reserve(Run::<T, R, C>::BYTES, 1), Fetcher::new(run));
     let bytes: u32 = fetcher.engine_bytes();
+    crew.end_load();
     crew.publish();
     crew.meet();
-    // SAFETY: the memory is free, and the last barrier is kept for this. All lanes have the tile after they meet again.
+    // SAFETY: the memory is free, and the last barrier is kept for this. Lanes see the tile after they meet again and end the load.
     unsafe {
         if bytes != 0 {
             crew.start_phase(STAGES, bytes, |barrier| fetcher.by_engine(start, barrier));
-            crew.await_phase(STAGES);
+            crew.is_loading.set(true);
         }
         fetcher.by_lanes::<ROWS>(start);
         end_step();
@@ -156,6 +158,9 @@ pub fn run<
     // With enough stages, a step's products go on while the next begins. Its stage is then free one step later.
     let overlaps: bool = exactly::<90>() && stages > 2;
     let ahead: u32 = stages.wrapping_sub(1 + u32::from(overlaps));
+    // Half of the warps copy after their products, so the tensor cores have work while the others copy.
+    let is_late: bool =
+        at_least::<80>() && !at_least::<90>() && ahead != 0 && lane::<ROWS>() >= 128;
     crew.end_products();
     crew.publish();
     crew.meet();
@@ -164,7 +169,7 @@ pub fn run<
     unsafe {
         while index < count {
             // Its first round fills the ring, and each later one a single stage.
-            loop {
+            while !is_late || lead != ahead {
                 ring.fetch::<ROWS>();
                 if lead == ahead {
                     break;
@@ -172,14 +177,18 @@ pub fn run<
                 lead = lead.wrapping_add(1);
             }
             if uses_lanes && (index == 0 || ahead == 0) {
-                land(crew, ahead);
+                land(crew, ahead - u32::from(is_late));
                 crew.meet();
             }
+            crew.end_load();
             if ring.engine_bytes() != 0 {
                 crew.await_phase(stage);
             }
             let (first, second): (u32, u32) = ring.offsets(stage);
             step(index, Operand::new(first), Operand::new(second));
+            if is_late {
+                ring.fetch::<ROWS>();
+            }
             crew.end_earlier_products();
             if !overlaps {
                 crew.end_products();
@@ -192,6 +201,7 @@ pub fn run<
         }
     }
     crew.end_products();
+    crew.end_load();
     crew.meet();
     crew.is_fetching.set(false);
     // What a step has taken lies above the ring, and may outlive it.

@@ -2,6 +2,7 @@
 
 use super::crew::Crew;
 use super::layout::{BAND, Held, corner, unrolled};
+use super::left::{Left, Rounded};
 use super::multiply::Product;
 use super::{Column, Number, Operand};
 use crate::device::arch::exactly;
@@ -61,14 +62,28 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
         self.multiply(Product { left, right }, true);
     }
 
+    /// The same, with a tile as the left factor. Its elements are rounded to `T`, and need no shared memory.
+    #[inline(always)]
+    pub fn add_tile_product<T: Number, const K: usize, const B: bool>(
+        &mut self,
+        left: &Tile<'_, R, K>,
+        right: Operand<'_, T, K, C, B>,
+    ) {
+        let left: Rounded<T, K> = Rounded::new::<R>(left.settled());
+        self.multiply(Product { left, right }, true);
+        // The product reads those registers until it ends, and ptxas cannot follow that round a loop.
+        self.crew.end_products();
+    }
+
     /// Unless it `adds`, the tile holds zeros.
     #[inline(always)]
-    pub(super) fn multiply<T: Number, const K: usize, const A: bool, const B: bool>(
+    pub(super) fn multiply<T: Number, const K: usize, const B: bool>(
         &mut self,
-        product: Product<'_, T, R, K, C, A, B>,
+        product: Product<'_, impl Left<T, R, K>, T, R, K, C, B>,
         adds: bool,
     ) {
         self.crew.muster();
+        self.crew.end_load();
         if product.is_in_background() {
             self.crew.has_new_product.set(true);
             // ptxas runs products one by one if anything sets their sums after the fence that they begin with.
@@ -182,13 +197,16 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
         elements::<R, C>(
             #[inline(always)]
             |band, index| {
-                let (total, value): (&mut f32, f32) =
-                    (&mut column.held[band][index / 2 % 2], held[band][index]);
-                *total = if matches!(index, 0 | 2) {
-                    value
-                } else {
-                    combine(*total, value)
-                };
+                // Neighbours come first, which halves the chain of steps that wait for each other.
+                if index % 2 == 0 {
+                    let total: &mut f32 = &mut column.held[band][index / 2 % 2];
+                    let both: f32 = combine(held[band][index], held[band][index + 1]);
+                    *total = if index < 4 {
+                        both
+                    } else {
+                        combine(*total, both)
+                    };
+                }
             },
         );
         // Four neighbouring lanes share a row.

@@ -29,7 +29,7 @@ pub fn attend(
     let queries = out.load::<_, ROWS, HEAD>(queries, out.row(), 0);
     let keys = keys.down::<STEP, HEAD>(out.row() - own, 0);
     let values = values.down::<STEP, HEAD>(out.row() - own, 0);
-    let (mut room, mut sums) = (out.room::<bf16, STEP>(), out.zeros());
+    let mut sums = out.zeros();
     let (mut top, mut total) = (out.filled_column(f32::NEG_INFINITY), out.filled_column(0.0));
     out.for_each(
         keys,
@@ -56,7 +56,7 @@ pub fn attend(
                 .zip(&fade, |total, fade| total * fade)
                 .zip(&weights.row_sum(), |total, more| total + more);
             sums = sums.map_rows(&fade, |sum, fade| sum * fade);
-            sums.add_product(room.fill(&weights), values);
+            sums.add_tile_product(&weights, values);
             top = higher;
         },
     );

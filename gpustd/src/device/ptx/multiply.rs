@@ -64,6 +64,52 @@ pub unsafe fn wgmma<
     right: u64,
     adds: bool,
 ) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        start_wgmma::<T, COLUMNS, false, TRANSPOSES_LEFT, TRANSPOSES_RIGHT>(
+            sums,
+            (left, [0; 4]),
+            right,
+            adds,
+        )
+    }
+}
+
+/// [`wgmma`] for `f16` and `bf16`, whose left factor is in registers as for [`mma`]. Set those before its fence.
+#[inline(always)]
+pub unsafe fn wgmma_from_registers<
+    T: Number,
+    const COLUMNS: usize,
+    const TRANSPOSES_RIGHT: bool,
+>(
+    sums: &mut [f32],
+    left: [u32; 4],
+    right: u64,
+    adds: bool,
+) {
+    assert!(
+        size_of::<T>() == 2,
+        "a left factor in registers holds halves"
+    );
+    // SAFETY: the caller's promise.
+    unsafe {
+        start_wgmma::<T, COLUMNS, true, false, TRANSPOSES_RIGHT>(sums, (0, left), right, adds)
+    }
+}
+
+#[inline(always)]
+unsafe fn start_wgmma<
+    T: Number,
+    const COLUMNS: usize,
+    const FROM_REGISTERS: bool,
+    const TRANSPOSES_LEFT: bool,
+    const TRANSPOSES_RIGHT: bool,
+>(
+    sums: &mut [f32],
+    (left, words): (u64, [u32; 4]),
+    right: u64,
+    adds: bool,
+) {
     const { assert!(matches!(COLUMNS, 64 | 128 | 192 | 256)) };
     let sums: &mut [f32] = &mut sums[..COLUMNS / 2];
     macro_rules! placeholder {
@@ -72,20 +118,26 @@ pub unsafe fn wgmma<
         };
     }
     macro_rules! multiply {
-        ($columns:literal $depth:literal $type:literal $end:literal [$($index:literal)*] $($operands:tt)*) => {
+        ($columns:literal $depth:literal $type:literal $left:literal $end:literal [$($index:literal)*] $($operands:tt)*) => {
             instruction!(exactly::<90>();
                 concat!(
                     "{{ .reg .pred adds; setp.ne.b32 adds, {adds}, 0; wgmma.mma_async.sync.aligned.m64n", $columns, "k", $depth,
-                    ".f32", $type, $type, " {{ {}", $(placeholder!($index),)* " }}, {left}, {right}, adds, 1, 1", $end, "; }}"
+                    ".f32", $type, $type, " {{ {}", $(placeholder!($index),)* " }}, ", $left, ", {right}, adds, 1, 1", $end, "; }}"
                 ),
                 inout(reg32) sums[0], $(inout(reg32) sums[$index],)*
-                left = in(reg64) left, right = in(reg64) right, adds = in(reg32) u32::from(adds), $($operands)*)
+                right = in(reg64) right, adds = in(reg32) u32::from(adds), $($operands)*)
         };
     }
     macro_rules! halves {
         ($columns:literal $type:literal $indices:tt) => {
-            multiply!($columns 16 $type ", {flips_left}, {flips_right}" $indices
-                flips_left = const TRANSPOSES_LEFT as u32, flips_right = const TRANSPOSES_RIGHT as u32)
+            if const { FROM_REGISTERS } {
+                multiply!($columns 16 $type "{{ {a}, {b}, {c}, {d} }}" ", {flips_right}" $indices
+                    a = in(reg32) words[0], b = in(reg32) words[1], c = in(reg32) words[2], d = in(reg32) words[3],
+                    flips_right = const TRANSPOSES_RIGHT as u32)
+            } else {
+                multiply!($columns 16 $type "{left}" ", {flips_left}, {flips_right}" $indices left = in(reg64) left,
+                    flips_left = const TRANSPOSES_LEFT as u32, flips_right = const TRANSPOSES_RIGHT as u32)
+            }
         };
     }
     // Each width has the indices of the narrower ones, and 32 more.
@@ -97,7 +149,7 @@ pub unsafe fn wgmma<
                 } else if const { matches!(T::FORMAT, Format::Bf16) } {
                     halves!($columns ".bf16" [$($earlier)* $($own)*])
                 } else {
-                    multiply!($columns 8 ".tf32" "" [$($earlier)* $($own)*])
+                    multiply!($columns 8 ".tf32" "{left}" "" [$($earlier)* $($own)*] left = in(reg64) left)
                 }
             }
             widths!([$($earlier)* $($own)*] $($wider)*)
@@ -145,4 +197,11 @@ pub unsafe fn unset() -> f32 {
     let mut sum: f32 = 0.0;
     instruction!(true; "// {}", out(reg32) sum, options(nomem));
     sum
+}
+
+/// [`pin`] for the left factor of [`wgmma_from_registers`].
+#[inline(always)]
+pub(crate) unsafe fn pin_word(mut word: u32) -> u32 {
+    instruction!(true; "// {}", inout(reg32) word, options(nomem));
+    word
 }

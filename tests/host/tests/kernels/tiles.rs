@@ -213,6 +213,58 @@ fn an_f32_is_read_as_a_tf32() {
     assert_eq!(c.to_vec().unwrap(), [4.0 + 4.0 / 1024.0]);
 }
 
+/// Two products in a row: `a` times `a`, and that times `b`, with a little added that rounding drops.
+#[kernel(instances(<bf16, 64, 128>, <f16, 256, 64>, <f32, 128, 64>))]
+fn chain<T: Number, const R: usize, const K: usize>(
+    a: Matrix<T>,
+    b: Matrix<T>,
+    c: Block<f32, R, 64>,
+) {
+    let (left, right) = (
+        c.load::<_, R, 64>(a, c.row(), 0),
+        c.load::<_, 64, K>(a, 0, 0),
+    );
+    let first = c
+        .product(left, right)
+        .map(|sum| (sum as i32 % 4) as f32 * (1.0 + 1.0 / 8192.0));
+    let mut sums = c.zeros();
+    sums.add_tile_product(&first, c.load::<_, K, 64>(b, 0, 0));
+    sums.add_tile_product(&first, c.load::<_, 64, K>(b, 0, 0).transposed());
+    c.store(&sums);
+}
+
+fn check_chain<T: Small, const R: usize, const K: usize>()
+where
+    chain<T, R, K>: Instance,
+{
+    for n in [136, 131] {
+        let [a, b] = [1, 2].map(|seed| upload::<T>(&table(n, n, |i, j| entry(seed, i, j))));
+        let mut c = upload::<f32>(&vec![99.0; n * 64]);
+        chain::<T, R, K>::launch(Shape::tiles(), (&a, n, n), (&b, n, n), (&mut c, n, 64))
+            .wait()
+            .unwrap();
+        let first = table(n, K, |i, j| {
+            (0..64)
+                .map(|d| entry(1, i, d) * entry(1, d, j))
+                .sum::<f32>()
+                % 4.0
+        });
+        let expected = table(n, 64, |i, j| {
+            (0..K)
+                .map(|d| first[i * K + d] * (entry(2, d, j) + entry(2, j, d)))
+                .sum()
+        });
+        assert_holds(&c, &expected, &format!("{n} rows"));
+    }
+}
+
+#[test]
+fn a_tile_is_rounded_and_used_as_a_left_factor() {
+    check_chain::<bf16, 64, 128>();
+    check_chain::<f16, 256, 64>();
+    check_chain::<f32, 128, 64>();
+}
+
 /// Takes the tile of `a` at column `skip`, and fails in the place that `fault` names.
 #[kernel]
 fn reshape(a: Matrix<f16>, skip: usize, fault: u32, bias: &[f32], out: Block<f32, 64, 64>) {
