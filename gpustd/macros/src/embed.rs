@@ -192,3 +192,13 @@ pub fn other_crate(folder: &LitStr) -> syn::Result<TokenStream> {
     };
     build().map(|image| image.items()).map_err(failed)
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn cargo_does_not_take_a_failure_for_a_count_of_warnings() {
+        let errors = "error: could not compile `app` due to 1 previous error; 1 warning emitted";
+        let message = super::explain("the kernels did not build", errors);
+        assert!(message.contains(errors) && !message.ends_with("emitted"));
+    }
+}

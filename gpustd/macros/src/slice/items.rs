@@ -122,7 +122,17 @@ impl Source {
             }
             Item::Fn(function) => {
                 kind = Kind::Function;
-                rules.push(Rule::Named(function.sig.ident.to_string()));
+                // Another attribute may make a module of the function's name.
+                let is_plain = |attribute: &syn::Attribute| {
+                    ["doc", "cfg", "inline", "test"]
+                        .iter()
+                        .any(|name| attribute.path().is_ident(name))
+                };
+                let name: String = function.sig.ident.to_string();
+                rules.push(match function.attrs.iter().all(is_plain) {
+                    true => Rule::Function(name),
+                    false => Rule::Named(name),
+                });
                 if self.stub(&function.sig, &function.block, place) {
                     mentions = Mentions::of(function.sig.to_token_stream(), &mentions.variables);
                 }

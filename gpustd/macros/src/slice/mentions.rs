@@ -14,6 +14,8 @@ pub struct Mentions {
     pub heads: BTreeSet<String>,
     /// `b` in `a::b`.
     pub tails: BTreeSet<String>,
+    /// The names that end a path and are no macro's, so that they may be a function's.
+    pub ends: BTreeSet<String>,
     /// `b` in `a.b()`.
     pub methods: BTreeSet<String>,
     /// What patterns seem to bind.
@@ -72,6 +74,7 @@ impl Mentions {
     pub fn add(&mut self, other: &Self) {
         self.heads.extend(other.heads.iter().cloned());
         self.tails.extend(other.tails.iter().cloned());
+        self.ends.extend(other.ends.iter().cloned());
         self.methods.extend(other.methods.iter().cloned());
         self.variables.extend(other.variables.iter().cloned());
         self.device_patterns
@@ -103,6 +106,10 @@ impl Mentions {
                     let name = ident.to_string();
                     let is_called = matches!(at(1), Some(TokenTree::Group(group)) if group.delimiter() == Delimiter::Parenthesis);
                     let leads = is(1, ':') && is(2, ':');
+                    let is_macro = is(1, '!') && !is(2, '=');
+                    if !is_macro && (!leads || is(3, '<')) {
+                        self.ends.insert(name.clone());
+                    }
                     if is(-1, '.') && !is(-2, '.') {
                         self.methods.insert(name.clone());
                     } else if continues && ["crate", "self", "super"].contains(&previous.as_str()) {
@@ -121,10 +128,7 @@ impl Mentions {
                             || is(-1, '\'')
                             || previous == "fn" && matches!(at(-1), Some(TokenTree::Ident(_)));
                         if !is_declared
-                            && (leads
-                                || is_called
-                                || is(1, '!') && !is(2, '=')
-                                || !locals.contains(&name))
+                            && (leads || is_called || is_macro || !locals.contains(&name))
                         {
                             self.heads.insert(name.clone());
                         }

@@ -10,6 +10,8 @@ pub enum Rule {
     Always,
     /// The name is in some path.
     Named(String),
+    /// The same, where a function could stand: a module or a macro may have its name too.
+    Function(String),
     /// The name starts some path.
     Head(String),
     /// The name is anywhere, even where it looks like a variable's.
@@ -124,6 +126,7 @@ impl Rule {
         match self {
             Self::Always => true,
             Self::Named(name) => seen.names(name),
+            Self::Function(name) => seen.names(name) && seen.ends.contains(name),
             Self::Head(name) => seen.heads.contains(name),
             Self::Word(name) => seen.names(name) || seen.variables.contains(name),
             Self::Member(name) => seen.tails.contains(name) || seen.methods.contains(name),

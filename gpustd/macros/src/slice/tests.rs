@@ -95,3 +95,16 @@ fn each_side_gets_its_own_twin_and_the_hosts_has_no_body() {
     assert!(host.contains("fast))] fn side() {loop{}}"), "{host}");
     assert!(!cut.heads.contains("tokio") && !host.contains("absent"));
 }
+
+#[test]
+fn a_function_goes_though_a_module_or_macro_of_its_name_stays() {
+    let source = "mod layer { pub const WIDE: u32 = 1; }
+        fn layer() { on_host() } #[test] fn shared() { on_host() }
+        fn generic<T>() {} fn compared() {} #[generates] fn made() {}
+        #[kernel] fn k() { layer::WIDE; shared!(); generic::<u8>(); compared != other; made::X; }";
+    let (text, _) = cut(source, true);
+    assert!(!text.contains("on_host"), "{text}");
+    for kept in ["const WIDE", "fn generic", "fn compared", "fn made"] {
+        assert!(text.contains(kept), "{kept} not in {text}");
+    }
+}
