@@ -44,10 +44,6 @@ impl Options<'_> {
         let mut lanes: u32 = within(self.max_lanes, 1024, "`max_lanes` must be from 1 to 1024");
         let blocks: u32 = within(self.min_blocks, 32, "`min_blocks` must be from 1 to 32");
         let cluster: u32 = within(self.cluster, 8, "`cluster` must be from 1 to 8");
-        assert!(
-            lanes * blocks <= 2048,
-            "a multiprocessor holds 2048 lanes, and `min_blocks` times `max_lanes` is more"
-        );
         let (mut tile, mut maps, mut varies): ([u32; 2], u64, bool) = ([0; 2], 0, self.has_lane);
         let mut index: usize = 0;
         while index < self.roles.len() {
@@ -74,6 +70,11 @@ impl Options<'_> {
             );
             lanes = tile_lanes(tile[0]);
         }
+        assert!(lanes != 0 || blocks == 0, "`min_blocks` needs `max_lanes`");
+        assert!(
+            lanes * blocks <= 2048,
+            "a multiprocessor holds 2048 lanes, and `min_blocks` times `max_lanes` is more"
+        );
         let (low, high): (u32, u32) = (maps as u32, (maps >> 32) as u32);
         let words: [u32; 8] = [
             self.target,

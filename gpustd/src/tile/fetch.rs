@@ -72,7 +72,11 @@ impl<T: Number, const R: usize, const C: usize> Fetcher<T, R, C> {
                 Some(_) => {}
                 // From sm_90, only an empty matrix is aligned and has no map.
                 None if at_least::<80>() && !at_least::<90>() && self.is_aligned => {
-                    self.in_background::<ROWS>(to)
+                    // The tests at the edges take longer than the copies.
+                    match self.run.is_inside() {
+                        true => self.in_background::<ROWS, true>(to),
+                        false => self.in_background::<ROWS, false>(to),
+                    }
                 }
                 None => self.through_registers::<ROWS>(to),
             }
@@ -82,7 +86,7 @@ impl<T: Number, const R: usize, const C: usize> Fetcher<T, R, C> {
 
     /// Eight lanes copy each row of a panel, 16 bytes each.
     #[inline(always)]
-    unsafe fn in_background<const ROWS: usize>(&self, to: u32) {
+    unsafe fn in_background<const ROWS: usize, const IS_INSIDE: bool>(&self, to: u32) {
         let (row, column, lane): (u32, u32, u32) = (self.run.row, self.run.column, lane::<ROWS>());
         let (extent, step) = (self.run.matrix.extent, lanes::<ROWS>() / 8);
         let (down, byte): (u32, u32) = (lane / 8, lane % 8 * 16);
@@ -100,7 +104,8 @@ impl<T: Number, const R: usize, const C: usize> Fetcher<T, R, C> {
                 |down| {
                     let down: u32 = down as u32;
                     if down.is_multiple_of(step) {
-                        let is_inside: bool = is_left && row.wrapping_add(down) < extent.rows;
+                        let is_inside: bool =
+                            IS_INSIDE || is_left && row.wrapping_add(down) < extent.rows;
                         let from: *const T = first
                             .wrapping_add(down as usize * extent.columns as usize + right as usize);
                         let to: u32 = to.wrapping_add((panel * R as u32 + down) * LINE);

@@ -132,6 +132,13 @@ impl<T: Number, const R: usize, const C: usize> Run<T, R, C> {
         }
     }
 
+    /// Whether all of the next tile lies within the matrix.
+    #[inline(always)]
+    pub(super) fn is_inside(&self) -> bool {
+        let Extent { rows, columns, .. } = self.matrix.extent;
+        (self.row.wrapping_add(R as u32) <= rows) & (self.column.wrapping_add(C as u32) <= columns)
+    }
+
     #[inline(always)]
     pub(super) fn advance(&mut self) {
         self.row = self.row.wrapping_add(self.step.0).min(Extent::MOST as u32);

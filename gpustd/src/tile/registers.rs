@@ -148,6 +148,9 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
     #[inline(always)]
     pub fn map_indexed(&self, new: impl Fn(f32, usize, usize) -> f32 + Sync) -> Self {
         let (top, left): (u32, u32) = corner::<R>();
+        // Otherwise every element's column is worked out before a loop, and keeps a register all through it.
+        // SAFETY: it only hides the number from the compiler.
+        let left: u32 = unsafe { primitive::opaque(left) } & 6;
         self.with(
             &new,
             #[inline(always)]

@@ -28,9 +28,6 @@ impl Options {
     pub fn read(tokens: TokenStream) -> syn::Result<Self> {
         let mut options = Self::default();
         syn::meta::parser(|option| options.add(&option)).parse2(tokens)?;
-        if let (Some(blocks), None) = (&options.min_blocks, &options.max_lanes) {
-            return Err(Error::new(blocks.span(), "`min_blocks` needs `max_lanes`"));
-        }
         if let Some(cluster) = &options.cluster
             && options.arch.get_or_insert((CLUSTERS, false)).0 < CLUSTERS
         {
