@@ -152,8 +152,8 @@ impl<T: Number, const R: usize, const K: usize> Left<T, R, K> for Rounded<T, K> 
             },
         );
         let owner: u32 = lane::<R>() % 32 / 4 * 4 + depth % 8 / 2;
-        // SAFETY: the caller's promise.
         let take = |index: usize| {
+            // SAFETY: the caller's promise.
             f32::from_bits(unsafe { primitive::shuffle(quad[index].to_bits(), owner) })
         };
         let (even, odd): ([f32; 2], [f32; 2]) = ([take(0), take(2)], [take(1), take(3)]);
