@@ -12,6 +12,9 @@ const STEP: usize = 64;
 /// Divides a score by the root of `HEAD`, and makes it a power of two.
 const SCALE: f32 = std::f32::consts::LOG2_E / 8.0;
 
+/// Room for the queries and two steps. With so little, several blocks share a multiprocessor and fill each other's waits.
+pub const SHARED_BYTES: usize = 42 << 10;
+
 /// Each matrix has a row for each token, in sequences of `tokens`, which is a multiple of `ROWS`.
 #[gpustd::kernel]
 pub fn attend(
