@@ -179,13 +179,14 @@ fn words_below<T, const N: usize>(extent: Extent, row: u32, column: u32) -> [u32
     unrolled::<N, 1>(
         #[inline(always)]
         |index| {
-            let below: usize = extent.index((index as u32).min(rows - 1), 0);
-            // SAFETY: those are elements of the matrix.
+            let below: u32 = (index as u32).min(rows - 1);
+            // SAFETY: those are elements of the matrix. A row of halves has under 2^32 bytes.
             let word: u32 = unsafe {
-                let half = |from: *const T| u32::from(from.add(below).cast::<u16>().read());
+                let bytes: usize = below as usize * extent.columns.wrapping_mul(2) as usize;
+                let half = |from: *const T| u32::from(from.byte_add(bytes).cast::<u16>().read());
                 match size_of::<T>() {
                     2 => (half(first) | half(second) << 16) & kept,
-                    _ => first.add(below).cast::<u32>().read(),
+                    _ => first.add(extent.index(below, 0)).cast::<u32>().read(),
                 }
             };
             words[index] = select_unpredictable((index as u32) < rows, word, 0);

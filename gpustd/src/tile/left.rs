@@ -1,6 +1,5 @@
 //! The left factor of a product, which lies in shared memory or in registers.
 
-use core::hint::select_unpredictable;
 use core::marker::PhantomData;
 
 use super::crew::address;
@@ -80,6 +79,13 @@ pub struct Rounded<T, const K: usize> {
 impl<T: Number, const K: usize> Rounded<T, K> {
     #[inline(always)]
     pub fn new<const R: usize>(sums: Held<K>) -> Self {
+        /// Without optimisation, `transmute_copy` checks an address, which takes the pair out of its register.
+        #[repr(C)]
+        union Bits<T: Copy> {
+            pair: [T; 2],
+            word: u32,
+        }
+
         let mut words: [[u32; K]; 2] = [[0; K]; 2];
         unrolled::<R, BAND>(
             #[inline(always)]
@@ -87,18 +93,23 @@ impl<T: Number, const K: usize> Rounded<T, K> {
                 unrolled::<K, 8>(
                     #[inline(always)]
                     |left| {
-                        for index in [left / 4, left / 4 + 1] {
-                            let own: &[f32; K] = &sums[band / BAND];
-                            let pair: [T; 2] = T::round_pair([own[2 * index], own[2 * index + 1]]);
-                            // SAFETY: a pair has four bytes at least, and a pin does nothing.
-                            words[band / BAND][index] = unsafe {
-                                let word: u32 = core::mem::transmute_copy(&pair);
-                                match size_of::<T>() == 2 && exactly::<90>() {
-                                    true => ptx::pin_word(word),
-                                    false => word,
-                                }
-                            };
-                        }
+                        unrolled::<2, 1>(
+                            #[inline(always)]
+                            |below| {
+                                let index: usize = left / 4 + below;
+                                let own: &[f32; K] = &sums[band / BAND];
+                                let pair: [T; 2] =
+                                    T::round_pair([own[2 * index], own[2 * index + 1]]);
+                                // SAFETY: a pair has four bytes at least, and a pin does nothing.
+                                words[band / BAND][index] = unsafe {
+                                    let word: u32 = Bits { pair }.word;
+                                    match size_of::<T>() == 2 && exactly::<90>() {
+                                        true => ptx::pin_word(word),
+                                        false => word,
+                                    }
+                                };
+                            },
+                        );
                     },
                 );
             },
@@ -147,7 +158,7 @@ impl<T: Number, const R: usize, const K: usize> Left<T, R, K> for Rounded<T, K> 
                 let is_wanted: bool = depth / 8 == left as u32 / 8;
                 unrolled::<4, 1>(
                     #[inline(always)]
-                    |index| quad[index] = select_unpredictable(is_wanted, own[index], quad[index]),
+                    |index| quad[index] = if is_wanted { own[index] } else { quad[index] },
                 );
             },
         );
