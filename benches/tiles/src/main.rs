@@ -138,7 +138,7 @@ fn run_attention(device: Device, case: &Case) -> Result<()> {
     sample_rounds(device, case, 2 * rows * case.count * HEAD, || {
         let [q, k, v] = [&q, &k, &v].map(|matrix| (matrix, rows, HEAD));
         vec![attend::launch(
-            Shape::tiles().shared_bytes(attention::SHARED_BYTES),
+            Shape::tiles(),
             q,
             k,
             v,

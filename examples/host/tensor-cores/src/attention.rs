@@ -8,12 +8,9 @@ use half::bf16;
 pub const HEAD: usize = 64;
 /// The queries of a block, and the keys of a step.
 pub const ROWS: usize = 64;
-const STEP: usize = 64;
+const STEP: usize = 128;
 /// Divides a score by the root of `HEAD`, and makes it a power of two.
 const SCALE: f32 = std::f32::consts::LOG2_E / 8.0;
-
-/// Room for the queries and two steps. With so little, several blocks share a multiprocessor and fill each other's waits.
-pub const SHARED_BYTES: usize = 42 << 10;
 
 /// Each matrix has a row for each token, in sequences of `tokens`, which is a multiple of `ROWS`.
 #[gpustd::kernel]

@@ -69,7 +69,7 @@ fn check_attention(device: Device) -> Result<f32> {
     let upload = |numbers: &[bf16]| Buffer::from_slice(device, numbers);
     let mut out: Buffer<bf16> = Buffer::unfilled(device, rows * HEAD)?;
     attend::launch(
-        Shape::tiles().shared_bytes(attention::SHARED_BYTES),
+        Shape::tiles(),
         (&upload(&queries)?, rows, HEAD),
         (&upload(&keys)?, rows, HEAD),
         (&upload(&values)?, rows, HEAD),
