@@ -5,7 +5,7 @@ use crate::instruction::{Instruction, Type, is_hidden, is_temporary, register_bi
 
 type Rule = fn(&Instruction<'_>, &mut Function<'_>) -> Option<Vec<String>>;
 
-pub const RULES: [(&str, Rule); 12] = [
+pub const RULES: [(&str, Rule); 13] = [
     ("a word is taken apart by a move", split_by_shifting),
     ("ptxas can see bits change their kind", hide_other_kind),
     ("ptxas can merge two conversions", part_conversions),
@@ -21,6 +21,7 @@ pub const RULES: [(&str, Rule); 12] = [
     ("ptxas can see a negative zero", hide_negative_zero),
     ("a byte is taken by permuting", extract_as_field),
     ("ptxas can merge a shift wrongly", hide_shift),
+    ("ptxas can see a product's high half", hide_high_half),
 ];
 
 /// If a narrower load wrote the word, ptxas gives its low half for both.
@@ -324,6 +325,15 @@ fn hide_shift(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<
     let result: &str = old.operands[0];
     let is_shift: bool = ["shl.b64", "shr.u64"].contains(&old.name);
     if !is_shift || is_hidden(result) || !function.is_risky_shift(result) {
+        return None;
+    }
+    hide_result(old, function)
+}
+
+/// ptxas merges a product's high half into a wider subtraction, and then borrows although the low word that it
+/// takes away is zero.
+fn hide_high_half(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    if !["mul.hi.u32", "mul.hi.s32"].contains(&old.name) || is_hidden(old.operands[0]) {
         return None;
     }
     hide_result(old, function)

@@ -220,6 +220,15 @@ fn extremes_are_hidden_however_they_are_written() {
 }
 
 #[test]
+fn a_products_high_half_is_hidden() {
+    assert_eq!(
+        plain("mul.hi.u32 %r3, %r1, %r2"),
+        "mul.hi.u32 %h0, %r1, %r2; ld.const.b32 %t0, [__gpustd_zero]; xor.b32 %r3, %h0, %t0;"
+    );
+    assert!(plain("mul.hi.s32 %r3, %r1, 7").contains("xor.b32 %r3"));
+}
+
+#[test]
 fn plain_code_is_left_as_it_is() {
     let text = module(
         "st.b8 [%rd1], %rs1; st.b32 [%rd1], 7; add.s16 %rs1, %rs1, 1; min.u64 %rd1, %rd2, %rd3; \
