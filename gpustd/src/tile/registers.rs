@@ -71,7 +71,7 @@ impl<'a, const R: usize, const C: usize> Tile<'a, R, C> {
     ) {
         let left: Rounded<T, K> = Rounded::new::<R>(left.settled());
         self.multiply(Product { left, right }, true);
-        // The product reads those registers until it ends, and ptxas cannot follow that round a loop.
+        // The product keeps the left factor's registers until it ends, so the code after it would need more.
         self.crew.end_products();
     }
 
