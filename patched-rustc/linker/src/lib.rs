@@ -10,6 +10,7 @@ mod analysis;
 pub mod crash;
 mod emit;
 mod error;
+mod induction;
 mod inputs;
 mod kernel;
 mod llvm;

@@ -6,7 +6,7 @@ use gpustd_image::{Image, Manifest, Statics};
 
 use crate::llvm::{Context, KERNEL_CONVENTION, Module, Value};
 use crate::lower::{self, program::Description};
-use crate::{Error, Options, emit, inputs, kernel, roots, split, symbols};
+use crate::{Error, Options, emit, induction, inputs, kernel, roots, split, symbols};
 
 pub fn build(options: &Options) -> Result<Image, Error> {
     // First, so that a missing ptxas is not reported only after the whole link.
@@ -76,6 +76,7 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), 
     roots::keep(module, |global| {
         may_be_called(global) || exported.contains(&global)
     });
+    induction::run(module);
     lower::wrappers::run(module);
 
     let mut kernels = kernel::prepare(module, &exported)?;

@@ -6,7 +6,7 @@ use std::collections::{HashMap, HashSet};
 use super::bulk;
 use super::natural::{self, Nest};
 use crate::llvm::{Block, Machine, Module, Opcode, Value};
-use crate::{analysis, symbols};
+use crate::{analysis, induction, symbols};
 
 /// A kernel is one part, and ptxas takes about a second for this many instructions.
 const BUDGET: usize = 6000;
@@ -26,9 +26,13 @@ const POOL_LOCAL_BYTES: u64 = 6 << 10;
 
 const SIMPLIFY: &str = "sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg";
 
-const OPTIMISE: &str = "correlated-propagation,reassociate,\
+const SHAPE_LOOPS: &str = "correlated-propagation,reassociate,\
     loop-mssa(loop-instsimplify,loop-simplifycfg,licm,loop-rotate,licm,simple-loop-unswitch),simplifycfg,\
-    instcombine<no-verify-fixpoint>,loop(indvars,loop-deletion,loop-unroll-full),sroa,gvn,sccp,bdce,\
+    instcombine<no-verify-fixpoint>";
+
+const COUNT_LOOPS: &str = "loop(indvars,loop-deletion,loop-unroll-full)";
+
+const OPTIMISE: &str = "sroa,gvn,sccp,bdce,\
     instcombine<no-verify-fixpoint>,correlated-propagation,constraint-elimination,memcpyopt,dse,loop-mssa(licm),adce,simplifycfg,\
     loop-unroll<O3>,sroa,infer-alignment,instcombine<no-verify-fixpoint>,loop-mssa(licm),early-cse<memssa>,simplifycfg";
 
@@ -63,7 +67,13 @@ pub fn optimise(module: &Module<'_>, machine: &Machine, body: Value) {
         // removes this does nothing if it knows that the target is a GPU.
         module.run("jump-threading", None, Some(body));
     }
-    module.run(&format!("{SIMPLIFY},{OPTIMISE}"), Some(machine), Some(body));
+    module.run(
+        &format!("{SIMPLIFY},{SHAPE_LOOPS}"),
+        Some(machine),
+        Some(body),
+    );
+    induction::guarded(module, machine, body, COUNT_LOOPS);
+    module.run(OPTIMISE, Some(machine), Some(body));
 }
 
 /// What is worked out once for a function, however many calls it has.
