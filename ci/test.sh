@@ -11,11 +11,11 @@ export CARGO_INCREMENTAL=0 GPUSTD_HOME=$work/home CARGO_INSTALL_ROOT=$work PATH=
 # shellcheck source=scripts/lib/common.sh
 source scripts/lib/common.sh
 
-stages=(lint unit install programs fuzz host ptx suites benches toolchain)
+stages=(lint unit install programs fuzz host nn ptx suites benches toolchain)
 
 stage_lint() {
     cargo fmt --all --check
-    find benches examples gpustd/algorithms tests/host tests/programs tests/compatibility tests/fuzz/device scripts cargo-gpustd/template patched-rustc/driver/adjustments \
+    find benches examples gpustd/algorithms gpustd-nn tests/host tests/programs tests/compatibility tests/fuzz/device scripts cargo-gpustd/template patched-rustc/driver/adjustments \
         image/tests/released rayon-engine -name target -prune -o -name '*.rs' -print0 |
         xargs -0 rustfmt --edition 2024 --check
     shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/*/*.sh
@@ -61,6 +61,10 @@ stage_host() {
     CARGO_TARGET_DIR=$work/host scripts/pack-host-tests.sh "$work/host-kit" --debug
     "$work/host-kit/run-host-tests" cpu
     cargo test "${options[@]}" --test refused --test guide --test project
+}
+
+stage_nn() {
+    ci/nn.sh "$work/nn"
 }
 
 stage_ptx() {

@@ -7,7 +7,7 @@ set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
-all_parts=(runtime log-stats parallel rayon load kernels tiles queue)
+all_parts=(runtime log-stats parallel rayon load kernels tiles queue nn)
 build=$target_dir/benches
 images=$build/$target/release
 
@@ -75,6 +75,15 @@ pack_queue() {
     PATH=$home/bin:$PATH native build "$checkout/benches/queue"
     strip -o "$dir/bench-queue" "$build/release/bench-queue"
     image "$checkout/benches/queue" bench-queue bench-queue
+}
+
+pack_nn() {
+    local name
+    PATH=$home/bin:$PATH native build "$checkout/gpustd-nn" --package={bench-nn,gpt2-inference,mnist-train}
+    for name in bench-nn gpt2-inference mnist-train; do
+        strip -o "$dir/$name" "$build/release/$name"
+    done
+    image "$checkout/gpustd-nn/bench" bench-nn bench-nn
 }
 
 dir='' image_flags=-Clink-arg=--no-cpu parts=()

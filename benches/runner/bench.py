@@ -17,6 +17,10 @@ from cases import MIB, ROWS, Case, Scale
 KERNELS = {"saxpy", "reduce", "stencil", "sgemm", "launch", "graph"}
 ALGORITHMS = {"sort", "scan", "filter", "group_by"}
 TILES = {"gemm_4096", "gemm_8192", "gemm_gpt2", "gemm_odd", "gemm_sm80", "attention"}
+NETWORKS = {"gpt2_generate", "gpt2_train", "gpt2_compiled", "resnet", "mnist", "gpt2_start"}
+FASHION_MNIST = os.environ.get("FASHION_MNIST", "/usr/share/datasets/fashion-mnist")
+# torch.compile takes this many times as long as other programs may.
+COMPILING = 5
 # How far such a result may be from its baseline's, as a share of that one's size plus their usual size.
 TOLERANCE = 0.01
 # The cases that run a whole program on a generated log, and that program.
@@ -49,9 +53,11 @@ class Bench:
         self.warm_images: set[str] = set()
         self.readme_line: str | None = None
         self.checksums: dict[str, set[str]] = {}
+        # The bytes that each side of gpt2_train took, by whether it is ours.
+        self.training_bytes: dict[bool, int] = {}
         self.results: dict[str, list[float]] = {}
 
-    def run(self, command: Command, stdout: Path | None = None, cache: str = "cache") -> Finished:
+    def run(self, command: Command, stdout: Path | None = None, cache: str = "cache", patience: int = 1) -> Finished:
         name = Path(command[0]).name
         # The driver's cache starts empty, so no figure depends on an earlier run.
         environment = os.environ | {"GPUSTD_DEVICE": self.device, "CUDA_CACHE_PATH": str(self.built / cache)}
@@ -65,12 +71,12 @@ class Bench:
                     stdout=file if stdout else subprocess.PIPE,
                     stderr=subprocess.PIPE,
                     env=environment,
-                    timeout=self.timeout,
+                    timeout=patience * self.timeout,
                     errors="replace",
                     check=False,
                 )
             except subprocess.TimeoutExpired:
-                raise Failure(f"{name} ran for over {self.timeout:g} s; raise --timeout") from None
+                raise Failure(f"{name} ran for over {patience * self.timeout:g} s; raise --timeout") from None
             except OSError as error:
                 raise Failure(f"cannot run {name}: {error.strerror}") from None
             seconds = time.perf_counter() - start
@@ -94,7 +100,7 @@ class Bench:
         commands: dict[str, Command] = {}
         for case in cases:
             count, _ = case.size(self.scale)
-            if case in compared and not self.is_native(case) and case.id != "attention":
+            if case in compared and not self.is_native(case) and case.id not in ("attention", *NETWORKS):
                 nvcc = shutil.which("nvcc") or "/usr/local/cuda/bin/nvcc"
                 source = self.folder / "baselines/main.cu"
                 commands["nvcc"] = [nvcc, "-O3", "-arch=native", source, "-lcublas", "-o", self.built / "baselines"]
@@ -109,6 +115,8 @@ class Bench:
         """The median of one side, in the case's unit."""
         if case.id.startswith("load"):
             return self.load(case.id)
+        if case.id in NETWORKS:
+            return case.figure(statistics.median(self.on_network(case, ours)))
         if case.id in TILES:
             return case.figure(statistics.median(self.on_tiles(case, ours)))
         sample = self.on_log if case.id in ON_LOGS else self.with_rayon if case.id.startswith("rayon") else self.sampled
@@ -140,6 +148,28 @@ class Bench:
         for own, other in zip(self.results.setdefault(case.id, results), results, strict=True):
             if not abs(own - other) <= TOLERANCE * (abs(other) + usual):
                 raise Failure(f"a result is {own}, and the baseline's is {other}")
+        samples = parse_samples(done)
+        return samples[1:] or samples
+
+    def on_network(self, case: Case, ours: bool) -> list[float]:
+        (count, each), name = case.size(self.scale), case.id
+        sizes, model = [str(count), str(each)], self.scratch / "gpt2"
+        program: Command = [sys.executable, self.folder / "baselines/networks.py", name, *sizes, FASHION_MNIST]
+        if name == "gpt2_start":
+            self.run([self.folder / "bench-nn", "write_gpt2", *sizes, model])
+            program = [self.folder / "gpt2-inference", "--model", model, "--tokens", "1", "Hello"]
+        elif ours and name == "mnist":
+            program = [self.folder / "mnist-train", FASHION_MNIST, "--epochs", "10", "--until", str(count / 100)]
+        elif ours and name == "gpt2_generate":
+            program = [*self.image("bench-nn"), name, *sizes]
+        elif ours:
+            program = [self.folder / "bench-nn", name.replace("compiled", "train"), *sizes]
+        if name in ("mnist", "gpt2_start"):
+            # The first run fills the driver's cache.
+            return [self.run(program).seconds for _ in range(1 + each)][1:]
+        done = self.run(program, patience=COMPILING if name == "gpt2_compiled" else 1)
+        if name == "gpt2_train":
+            self.training_bytes[ours] = int(done.stdout)
         samples = parse_samples(done)
         return samples[1:] or samples
 

@@ -12,7 +12,7 @@ Scale = Literal["full", "quick", "tiny"]
 Size = tuple[int, int]
 
 # For a rate, the units of work in one; for a time, the seconds in one.
-UNITS: dict[str, float] = {"M/s": 1e6, "GB/s": 1e9, "GFLOP/s": 1e9, "TFLOP/s": 1e12, "us": 1e-6, "ms": 1e-3, "s": 1.0}
+UNITS: dict[str, float] = {"k/s": 1e3, "M/s": 1e6, "GB/s": 1e9, "GFLOP/s": 1e9, "TFLOP/s": 1e12, "us": 1e-6, "ms": 1e-3, "s": 1.0}
 
 
 def number(value: float | None) -> str:
@@ -25,7 +25,7 @@ class Case:
     unit: str
     # What it is compared with, or None.
     baseline: str | None
-    # A speed-up, or with `at_most` a ratio of times. With no baseline, a figure in `unit`.
+    # A speed-up, or with `at_most` a ratio of times. With no baseline, a figure in `unit`. 0 if it is only reported.
     target: float
     full: Size
     tiny: Size
@@ -54,6 +54,8 @@ class Case:
         return self.speed_up(ours, baseline) >= self.least_speed_up()
 
     def describe_target(self) -> str:
+        if not self.target:
+            return "none"
         if self.baseline is None:
             return f"{self.target:g} {self.unit}"
         return f"at most {self.target:g}x the time" if self.at_most else f"{self.target:g}x"
@@ -110,6 +112,13 @@ CASES: list[Case] = [
     Case("jsonl_total", "s", CORES, 1.5, (8 * GIB, 3), (2 * MIB, 1), quick=(GIB, 1)),
     Case("jsonl_plain", "s", CORES, 2, (8 * GIB, 3), (2 * MIB, 1), quick=(GIB, 1)),
     Case("readme", "s", CORES, 2, (GIB, 3), (2 * MIB, 1)),
+    Case("gpt2_generate", "k/s", "PyTorch, CUDA graph", 2, (256, 1), (4, 1)),
+    Case("gpt2_train", "k/s", "eager PyTorch", 2, (1024, 16), (8, 2)),
+    Case("gpt2_compiled", "k/s", "torch.compile", 0, (1024, 16), (8, 2)),
+    Case("resnet", "k/s", "PyTorch", 0.7, (224, 64), (8, 1)),
+    # Here COUNT is the accuracy to reach, in per cent.
+    Case("mnist", "s", "PyTorch", 3, (90, 3), (0, 1)),
+    Case("gpt2_start", "s", None, 1.5, (1024, 3), (8, 1)),
     Case("load_cold", "s", None, 8, (1, 1), (1, 1)),
     Case("load_edit", "s", None, 2, (1, 1), (1, 1)),
     Case("load_rayon", "s", None, 8, (1, 1), (1, 1)),

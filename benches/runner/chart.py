@@ -37,7 +37,7 @@ def line(x: float, top: float, bottom: float, colour: str, width: int = 1) -> st
 
 
 def draw(rows: list[Row]) -> str:
-    bars = [(case, case.speed_up(ours, base), case.is_met(ours, base)) for case, ours, base in rows if base]
+    bars = [(case, case.speed_up(ours, base), case.is_met(ours, base)) for case, ours, base in rows if base and case.target]
     if not bars:
         raise ValueError("no case has a baseline")
     powers = [0.0] + [math.log10(value) for case, ratio, _ in bars for value in (ratio, case.least_speed_up())]
@@ -73,6 +73,7 @@ def table(rows: list[Row]) -> str:
     lines = ["| case | gpustd | baseline | speed-up | target | |", "|---|---|---|---|---|---|"]
     for case, ours, base in rows:
         verdict = "not compared" if case.baseline and not base else "met" if case.is_met(ours, base) else "missed"
+        verdict = verdict if case.target else "reported"
         against = f"{number(base)} {case.unit} ({case.baseline}) | {number(case.speed_up(ours, base))}x" if base else "|"
         lines.append(f"| `{case.id}` | {number(ours)} {case.unit} | {against} | {case.describe_target()} | {verdict} |")
     return "\n".join(lines)
