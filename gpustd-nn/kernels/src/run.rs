@@ -69,6 +69,7 @@ pub fn load_apart<T: Scalar>(
 ) -> Run<T::Wide> {
     let get = |index: usize| values.get(index).map_or(Wide::ZERO, |value| value.widen());
     match stride {
+        _ if values.is_empty() => [Wide::ZERO; RUN],
         0 => [get(first); RUN],
         1 => load_or(values, first, count, Wide::ZERO),
         _ => each(|place| get(first.wrapping_add(place.wrapping_mul(stride)))),
@@ -90,6 +91,22 @@ pub fn store<T: Scalar>(out: &mut [T], run: Run<T::Wide>) {
             *element = run[place];
         }
     });
+}
+
+/// Copies the run from `first` to a whole run, without converting it.
+#[inline(always)]
+pub fn copy<T: Scalar>(values: &[T], first: usize, out: &mut [T]) {
+    let rest: &[T] = values.get(first..).unwrap_or_default();
+    if is_whole(rest.as_ptr(), rest.len()) && is_whole(out.as_ptr(), out.len()) {
+        // SAFETY: both have that many elements, and are aligned.
+        unsafe {
+            out.as_mut_ptr()
+                .cast::<Aligned<T>>()
+                .write(rest.as_ptr().cast::<Aligned<T>>().read())
+        }
+    } else {
+        store(out, load(values, first));
+    }
 }
 
 /// Sets the lane's chunk, if it has one, to what `make` gives for the chunk's first index and length.

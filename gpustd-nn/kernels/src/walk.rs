@@ -19,6 +19,10 @@ impl Walk {
     /// Where each tensor has the element with this number.
     #[inline(always)]
     pub fn offsets(&self, mut index: u32) -> [usize; 3] {
+        if self.rank <= 1 {
+            let along = |tensor: usize| index.wrapping_mul(self.strides[0][tensor]) as usize;
+            return [along(0), along(1), along(2)];
+        }
         let mut offsets: [u32; 3] = [0; 3];
         each::<()>(|axis| {
             if (axis as u32) < self.rank {

@@ -3,10 +3,10 @@
 //! A *tap* is one pixel of the window, and a *patch* is a row with all the channels of all the taps at one position.
 
 use gpustd::DeviceCopy;
-use gpustd::device::Chunks;
+use gpustd::device::{Chunks, Disjoint, Lane};
 use half::{bf16, f16};
 
-use crate::run::{RUN, Run, each, load, load_or, produce, split, zip};
+use crate::run::{RUN, Run, copy, each, load_or, produce, split, zip};
 use crate::scalar::{Real, Wide};
 
 /// Each pair is for y, and then x.
@@ -72,9 +72,6 @@ pub fn unfold<T: Real>(sweep: Sweep, values: &[T], mut out: Chunks<T>) {
         let (position, column): (u32, u32) = split(first, sweep.pitch);
         let (position, (mut tap, mut channel)) =
             (pixel(position, sweep.output), sweep.column(column));
-        if sweep.channels.is_multiple_of(RUN as u32) {
-            return load(values, sweep.source(position, tap, channel));
-        }
         each(|_| {
             let value: Option<&T> = values.get(sweep.source(position, tap, channel));
             channel += 1;
@@ -91,6 +88,32 @@ pub fn unfold<T: Real>(sweep: Sweep, values: &[T], mut out: Chunks<T>) {
             value.map_or(0.0, |value| value.widen())
         })
     });
+}
+
+/// The same, for channels that are a multiple of a run. A lane copies one run of every tap, and so divides far less often.
+#[gpustd::kernel(instances(<f32>, <bf16>, <f16>))]
+pub fn unfold_runs<T: Real>(lane: Lane, sweep: Sweep, values: &[T], mut out: Disjoint<T>) {
+    let (runs, pitch): (u32, usize) = (sweep.channels / RUN as u32, sweep.pitch as usize);
+    let (Ok(index), true) = (u32::try_from(lane.index()), runs > 0) else {
+        return;
+    };
+    let (row, run): (u32, u32) = split(index, runs);
+    let (position, channel): ([u32; 3], u32) = (pixel(row, sweep.output), run * RUN as u32);
+    if (row as usize + 1) * pitch <= out.len() {
+        let (patch, mut column): (*mut T, usize) = (
+            out.as_mut_ptr().wrapping_add(row as usize * pitch),
+            channel as usize,
+        );
+        sweep.for_taps(|tap| {
+            if column + RUN <= pitch {
+                // SAFETY: the run lies in the patch. The patch's other lanes have other channels.
+                let own: &mut [T] =
+                    unsafe { std::slice::from_raw_parts_mut(patch.add(column), RUN) };
+                copy(values, sweep.source(position, tap, channel), own);
+                column += sweep.channels as usize;
+            }
+        });
+    }
 }
 
 /// The gradient of the pictures, from that of the patches.

@@ -4,13 +4,13 @@
 //! so that a convolution is one matrix product of the patches and the weights.
 
 use gpustd_nn_kernels::run::RUN;
-use gpustd_nn_kernels::window::{Sweep, fold, max_pool_back, pool, unfold};
+use gpustd_nn_kernels::window::{Sweep, fold, max_pool_back, pool, unfold, unfold_runs};
 
 use super::product::check_factors;
 use crate::dtype::with_type;
 use crate::error::{Result, invalid, require};
 use crate::layout::{Layout, MAX_LEN};
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, cover};
 
 /// The size of a convolution's or a pool's window, and how it moves. Each pair is for the height, and then the width.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -145,9 +145,14 @@ impl Tensor {
             weight.check_along("conv2d", 0, &[bias])?;
         }
         let values: Self = self.autocast()?.channels_last()?;
-        let patches: Self = with_type!(float T = values.dtype() => Self::make_runs::<T>(swept.layout(sweep.output, sweep.pitch)?, RUN, |grid, out| {
-            unfold::<T>::launch(grid, sweep, &values.elements::<T>(), out)
-        }))?;
+        let layout: Layout = swept.layout(sweep.output, sweep.pitch)?;
+        let patches: Self = with_type!(float T = values.dtype() => match self.shape()[1] % RUN {
+            0 => Self::make::<T>(layout, |out| {
+                let lanes: usize = out.len() / (window.size[0] * window.size[1] * RUN);
+                unfold_runs::<T>::launch(cover(lanes), sweep, &values.elements::<T>(), out)
+            }),
+            _ => Self::make_runs::<T>(layout, RUN, |grid, out| unfold::<T>::launch(grid, sweep, &values.elements::<T>(), out)),
+        })?;
         let patches: Self = patches.record("conv2d", &[&values], move |gradient, _| {
             swept.fold(gradient)
         });
