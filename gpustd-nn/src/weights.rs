@@ -76,16 +76,14 @@ impl<'a> Reader<'a> {
             header,
             start: 8 + header_len,
         };
-        match reader
-            .entries()
-            .find(|(_, info)| info.data_offsets.1 as u64 > len - reader.start)
-        {
-            Some((name, _)) => Err(failure(
+        let is_cut =
+            |(_, info): &(String, &TensorInfo)| info.data_offsets.1 as u64 > len - reader.start;
+        if let Some((name, _)) = reader.entries().find(is_cut) {
+            return Err(failure(
                 path,
                 format_args!("it is cut short within the tensor `{name}`, after {len} bytes"),
-            )),
-            None => Ok(()),
-        }?;
+            ));
+        }
         Ok(reader)
     }
 
@@ -232,7 +230,7 @@ impl View for Written<'_> {
 pub fn save_tensors(path: &Path, tensors: &BTreeMap<String, Tensor>) -> Result<()> {
     let unwritable = |error: &dyn Display| failure(path, format_args!("cannot write it: {error}"));
     let lost: Cell<Option<Error>> = Cell::new(None);
-    // transformers refuses a file without this.
+    // transformers marks PyTorch's files so.
     let notes: HashMap<String, String> = HashMap::from([("format".to_owned(), "pt".to_owned())]);
     let views = tensors
         .iter()

@@ -11,7 +11,7 @@
 //!
 //! Built for the GPU, it depends on the device runtime alone, and on serde, bincode, bytemuck and half
 //! for the features that use them. Built for the host with the `gpu` feature, it depends on the launcher. This is
-//! the only public crate.
+//! the toolchain's only public crate.
 #![cfg_attr(not(feature = "std"), no_std)]
 #![cfg_attr(target_os = "cuda", feature(abi_gpu_kernel, asm_experimental_arch))]
 

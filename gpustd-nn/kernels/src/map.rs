@@ -61,7 +61,7 @@ const LINEAR: f32 = 1.595_769;
 const CUBIC: f32 = LINEAR * 0.044_715;
 
 #[inline(always)]
-pub fn gelu_tanh(x: f32) -> f32 {
+fn gelu_tanh(x: f32) -> f32 {
     x * sigmoid(x * (x * x).mul_add(CUBIC, LINEAR))
 }
 

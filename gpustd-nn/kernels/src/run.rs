@@ -138,7 +138,7 @@ pub fn sum(run: Run<f32>) -> f32 {
     fold(run, |left, right| left + right)
 }
 
-/// The quotient and the remainder. A kernel with no element to make never comes here, so it needs no test for zero.
+/// The quotient and the remainder. A size of zero counts as one, so that the kernel has no panic to prepare for.
 #[inline(always)]
 pub fn split(index: u32, size: u32) -> (u32, u32) {
     let size: u32 = size.max(1);

@@ -7,12 +7,12 @@ use gpustd_nn_kernels::tiles::{ROWS, STEP, Stack, multiply_tiles};
 
 use crate::dtype::{DType, with_type};
 use crate::error::Result;
-use crate::layout::{Layout, walk};
+use crate::layout::{Layout, check_shape, walk};
 use crate::tensor::Tensor;
 
 /// Those of an H100. With a constant, sums are cut up, and so rounded, in the same way on every device.
 const MULTIPROCESSORS: usize = 132;
-/// Below this many multiplications, starting the tensor cores takes longer than the plain kernel.
+/// A product with fewer multiplications than this would leave a tile mostly empty, and uses the plain kernel.
 const SMALL: usize = 1 << 17;
 
 /// `[.., rows, depth]` times `[.., depth, columns]`. Both have one float type, and the same sizes in front.
@@ -32,7 +32,7 @@ pub fn multiply(a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> Result<Tensor>
     let (front, &[rows, depth]) = a.shape().split_last_chunk().expect("a factor is a matrix");
     let (batch, columns): (usize, usize) = (front.iter().product(), b.size(-1)?);
     let shape: Vec<usize> = [front, &[rows, columns]].concat();
-    Layout::new("matmul", &shape)?;
+    check_shape("matmul", &shape)?;
     let bias: &Tensor = &Tensor::f32_or_empty(bias)?;
     let product = Product {
         a,
