@@ -5,7 +5,7 @@ use crate::instruction::{Instruction, Type, is_hidden, is_temporary, register_bi
 
 type Rule = fn(&Instruction<'_>, &mut Function<'_>) -> Option<Vec<String>>;
 
-pub const RULES: [(&str, Rule); 13] = [
+pub const RULES: [(&str, Rule); 14] = [
     ("a word is taken apart by a move", split_by_shifting),
     ("ptxas can see bits change their kind", hide_other_kind),
     ("ptxas can merge two conversions", part_conversions),
@@ -22,6 +22,7 @@ pub const RULES: [(&str, Rule); 13] = [
     ("a byte is taken by permuting", extract_as_field),
     ("ptxas can merge a shift wrongly", hide_shift),
     ("ptxas can see a product's high half", hide_high_half),
+    ("ptxas can see a sum that took a carry", hide_carried_sum),
 ];
 
 /// If a narrower load wrote the word, ptxas gives its low half for both.
@@ -334,6 +335,14 @@ fn hide_shift(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<
 /// takes away is zero.
 fn hide_high_half(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
     if !["mul.hi.u32", "mul.hi.s32"].contains(&old.name) || is_hidden(old.operands[0]) {
+        return None;
+    }
+    hide_result(old, function)
+}
+
+/// ptxas merges the carry into a later sum, and still adds it if the first sum was negated on the way.
+fn hide_carried_sum(old: &Instruction<'_>, function: &mut Function<'_>) -> Option<Vec<String>> {
+    if !["addc", "subc"].contains(&old.operation()) || is_hidden(old.operands[0]) {
         return None;
     }
     hide_result(old, function)

@@ -229,6 +229,16 @@ fn a_products_high_half_is_hidden() {
 }
 
 #[test]
+fn a_sum_that_took_a_carry_is_hidden() {
+    assert_eq!(
+        plain("add.cc.s64 %rd3, %rd1, %rd2; addc.cc.s64 %rd5, %rd4, 0"),
+        "add.cc.s64 %rd3, %rd1, %rd2; addc.cc.s64 %hd0, %rd4, 0; \
+         ld.const.b64 %td0, [__gpustd_zero]; xor.b64 %rd5, %hd0, %td0;"
+    );
+    assert!(plain("subc.cc.s64 %rd5, 0, %rd4").contains("xor.b64 %rd5"));
+}
+
+#[test]
 fn plain_code_is_left_as_it_is() {
     let text = module(
         "st.b8 [%rd1], %rs1; st.b32 [%rd1], 7; add.s16 %rs1, %rs1, 1; min.u64 %rd1, %rd2, %rd3; \

@@ -146,6 +146,12 @@ mod tests {
     }
 
     #[test]
+    fn code_ends_after_a_call_that_never_returns() {
+        let source = "declare void @abort() define void @f() { call void @abort() unreachable }";
+        assert!(ptx_after(source, |_| {}).contains("trap;"));
+    }
+
+    #[test]
     fn multiplication_and_addition_stay_apart() {
         let source = "define float @f(float %a, float %b) { %m = fmul float %a, %b %s = fadd float %m, %a ret float %s }";
         let ptx = ptx_after(source, super::run);

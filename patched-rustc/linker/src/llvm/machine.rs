@@ -56,6 +56,7 @@ pub fn initialise() {
         // its own pair of registers, and registers limit how many lanes run. A copy of constant
         // size is left to `lower::memory`: past 64 bytes, LLVM would make a byte loop of it. Speculative
         // execution is off, as it is for rustc: a call that it hoists keeps promises that held only below.
+        // Without a trap after a call that never returns, ptxas takes the code to go on into the next block.
         let options = [
             c"gpustd-link",
             c"-nvptx-fma-level=0",
@@ -65,6 +66,7 @@ pub fn initialise() {
             c"-inline-threshold=25",
             c"-inlinehint-threshold=40",
             c"-spec-exec-max-not-hoisted=0",
+            c"-trap-unreachable",
         ]
         .map(CStr::as_ptr);
         llvm_sys::support::LLVMParseCommandLineOptions(
