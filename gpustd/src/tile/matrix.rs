@@ -108,6 +108,8 @@ pub struct Run<T, const R: usize, const C: usize> {
     pub(super) row: u32,
     pub(super) column: u32,
     step: (u32, u32),
+    /// How far it goes down at the matrix's right edge.
+    wrap: Option<u32>,
 }
 
 impl<T: Number, const R: usize, const C: usize> Run<T, R, C> {
@@ -129,6 +131,19 @@ impl<T: Number, const R: usize, const C: usize> Run<T, R, C> {
             row: row.min(Extent::MOST) as u32,
             column: column.min(Extent::MOST) as u32,
             step,
+            wrap: None,
+        }
+    }
+
+    /// The same run, but where it would leave the matrix on the right, it goes on at column 0, that many rows further down.
+    ///
+    /// So a convolution can take each line of its window from the same rows, which are stored once.
+    #[inline(always)]
+    #[must_use]
+    pub fn wrap_down(self, rows: usize) -> Self {
+        Self {
+            wrap: Some(rows.min(Extent::MOST) as u32),
+            ..self
         }
     }
 
@@ -146,5 +161,11 @@ impl<T: Number, const R: usize, const C: usize> Run<T, R, C> {
             .column
             .wrapping_add(self.step.1)
             .min(Extent::MOST as u32);
+        if let Some(rows) = self.wrap
+            && self.column >= self.matrix.extent.columns
+        {
+            self.row = self.row.wrapping_add(rows).min(Extent::MOST as u32);
+            self.column = 0;
+        }
     }
 }

@@ -30,47 +30,86 @@ struct Patch<'a, T, F> {
 }
 
 impl<T: Number, F: Fn(f32, usize, usize) -> f32> Patch<'_, T, F> {
+    /// Where a sum is staged. A run of half floats takes two loads of four sums. Those fours lie in different halves of the
+    /// row, so that neither the stores nor the loads meet in a bank.
     #[inline(always)]
-    fn staged(&self, row: u32, column: u32) -> *mut f32 {
-        self.staged.wrapping_add((row * STRIDE + column) as usize)
+    fn offset(&self, row: u32, column: u32) -> usize {
+        let place: u32 = match size_of::<T>() {
+            2 => column / 8 * 4 + column % 4 + column / 4 % 2 * (STRIDE / 2),
+            _ => column,
+        };
+        (row * STRIDE + place) as usize
     }
 
-    /// For a patch whose columns all exist, in an output whose rows are aligned.
+    #[inline(always)]
+    fn staged(&self, row: u32, column: u32) -> *mut f32 {
+        self.staged.wrapping_add(self.offset(row, column))
+    }
+
+    /// The finished run that starts at that place of the patch, which lies in the output.
+    #[inline(always)]
+    unsafe fn run(&self, down: u32, right: u32) -> Aligned<[u32; 4]> {
+        let (row, column): (usize, usize) = (
+            self.row.wrapping_add(down) as usize,
+            self.column.wrapping_add(right) as usize,
+        );
+        let mut packed: Aligned<[u32; 4]> = Aligned([0; 4]);
+        let pairs: *mut [T; 2] = (&raw mut packed).cast();
+        unrolled::<8, 4>(
+            #[inline(always)]
+            |first| {
+                if first < 16 / size_of::<T>() {
+                    let staged: *const f32 = self
+                        .staged(down, right)
+                        .wrapping_add(self.offset(0, first as u32));
+                    // SAFETY: four sums lie together, at a multiple of 16 bytes.
+                    let Aligned(sums) = unsafe { staged.cast::<Aligned<[f32; 4]>>().read() };
+                    let value = |at: usize| (self.finish)(sums[at], row, column + first + at);
+                    // SAFETY: a run's pairs fill `packed`.
+                    unsafe {
+                        let pairs: *mut [T; 2] = pairs.add(first / 2);
+                        pairs.write(T::round_pair([value(0), value(1)]));
+                        pairs.add(1).write(T::round_pair([value(2), value(3)]));
+                    }
+                }
+            },
+        );
+        packed
+    }
+
+    /// For a patch that lies within an output whose rows are aligned. The stores come last, so what `finish` reads for a
+    /// column is loaded once.
     #[inline(always)]
     unsafe fn write_runs(&self) {
-        let run: u32 = 16 / size_of::<T>() as u32;
-        let in_row: u32 = COLUMNS as u32 / run;
-        let (mut down, right): (u32, u32) = (self.lane / in_row, self.lane % in_row * run);
-        let column: u32 = self.column.wrapping_add(right);
-        while down < ROWS.min(self.output.rows.saturating_sub(self.row)) {
-            let row: u32 = self.row.wrapping_add(down);
-            let mut packed: Aligned<[u32; 4]> = Aligned([0; 4]);
-            let pairs: *mut [T; 2] = (&raw mut packed).cast();
-            // SAFETY: the run lies in the patch and in the output, and its pairs fill `packed`.
-            unsafe {
-                let staged: *const f32 = self.staged(down, right);
-                core::hint::assert_unchecked(staged.addr().is_multiple_of(16));
-                unrolled::<8, 2>(
-                    #[inline(always)]
-                    |index| {
-                        if index < run as usize {
-                            let value = |index: usize| {
-                                let sum: f32 = crate::AnyBits::__load(staged.add(index));
-                                (self.finish)(sum, row as usize, column as usize + index)
-                            };
-                            pairs
-                                .add(index / 2)
-                                .write(T::round_pair([value(index), value(index + 1)]));
-                        }
-                    },
-                );
-                self.first
-                    .add(self.output.index(row, column))
-                    .cast::<Aligned<[u32; 4]>>()
-                    .write(packed);
-            }
-            down += 32 / in_row;
-        }
+        let in_row: u32 = (COLUMNS * size_of::<T>() / 16) as u32;
+        let (top, right): (u32, u32) = (
+            self.lane / in_row,
+            self.lane % in_row * (COLUMNS as u32 / in_row),
+        );
+        let (step, mut runs) = (32 / in_row as usize, [Aligned([0; 4]); ROWS as usize]);
+        unrolled::<{ ROWS as usize }, 2>(
+            #[inline(always)]
+            |down| {
+                if down.is_multiple_of(step) {
+                    // SAFETY: the caller's promise.
+                    runs[down] = unsafe { self.run(top + down as u32, right) };
+                }
+            },
+        );
+        let first: *mut T = self.first.wrapping_add(
+            self.output
+                .index(self.row.wrapping_add(top), self.column.wrapping_add(right)),
+        );
+        unrolled::<{ ROWS as usize }, 2>(
+            #[inline(always)]
+            |down| {
+                if down.is_multiple_of(step) {
+                    let place: *mut T = first.wrapping_add(self.output.index(down as u32, 0));
+                    // SAFETY: the caller's promise.
+                    unsafe { place.cast::<Aligned<[u32; 4]>>().write(runs[down]) };
+                }
+            },
+        );
     }
 
     #[inline(always)]
@@ -136,10 +175,10 @@ pub unsafe fn write<T: Number, const R: usize, const C: usize>(
                             #[inline(always)]
                             |step| {
                                 let (own, index) = (&sums[band / BAND], (left + step) / 2);
-                                let place = patch.staged(
-                                    lane / 4 + step as u32 % 8 * 2,
-                                    step as u32 / 8 * 8 + lane % 4 * 2,
-                                );
+                                let place: *mut f32 =
+                                    patch.staged(lane / 4, lane % 4 * 2).wrapping_add(
+                                        patch.offset(step as u32 % 8 * 2, step as u32 / 8 * 8),
+                                    );
                                 let [low, high] = [own[index], own[index + 1]].map(f32::to_bits);
                                 place
                                     .cast::<u64>()
@@ -148,6 +187,7 @@ pub unsafe fn write<T: Number, const R: usize, const C: usize>(
                         );
                         primitive::warp_barrier();
                         if output.is_aligned::<T>()
+                            && row.wrapping_add(ROWS) <= output.rows
                             && column.wrapping_add(COLUMNS as u32) <= output.columns
                         {
                             patch.write_runs();

@@ -149,6 +149,44 @@ fn bf16_sums_to_f32() {
     }
 }
 
+/// Each row of the left factor is three of `a`'s, five apart.
+#[kernel]
+fn multiply_wrapped(a: Matrix<bf16>, b: Matrix<bf16>, c: Block<f32, 64, 64>) {
+    let (left, right) = (
+        a.across::<64, 64>(c.row(), 0).wrap_down(5),
+        b.down::<64, 64>(0, c.column()),
+    );
+    let mut sums = c.zeros();
+    c.for_each(left, right, b.rows() / 64, |_, a, b| sums.add_product(a, b));
+    c.store(&sums);
+}
+
+#[test]
+fn a_run_wraps_down_at_the_right_edge() {
+    for width in [24_usize, 64, 72, 67] {
+        let (m, n, padded) = (70, 8, width.next_multiple_of(64));
+        let a = upload::<bf16>(&table(m, width, |i, j| entry(1, i, j)));
+        let b = upload::<bf16>(&table(3 * padded, n, |i, j| entry(2, i, j)));
+        let mut c = upload::<f32>(&vec![99.0; m * n]);
+        multiply_wrapped::launch(
+            Shape::tiles(),
+            (&a, m, width),
+            (&b, 3 * padded, n),
+            (&mut c, m, n),
+        )
+        .wait()
+        .unwrap();
+        let expected = table(m, n, |i, j| {
+            let parts = (0..3).filter(|part| i + 5 * part < m);
+            let places = parts.flat_map(|part| (0..width).map(move |d| (part, d)));
+            places.fold(0.0, |sum, (part, d)| {
+                sum + entry(1, i + 5 * part, d) * entry(2, part * padded + d, j)
+            })
+        });
+        assert_holds(&c, &expected, &format!("{width} columns"));
+    }
+}
+
 #[test]
 fn f16_times_a_transpose() {
     for sizes in SHAPES {
