@@ -4,6 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use gpustd::host::{Launch, Shape, Slice, View, ViewMut};
+use gpustd_nn_kernels::halves::{LANES, TURNS};
 use gpustd_nn_kernels::run::RUN;
 
 use crate::dtype::{DType, Element};
@@ -114,6 +115,15 @@ impl Tensor {
         })
     }
 
+    /// Whether it suits the kernels of `halves`, if its elements lie without gaps in rows of that width.
+    pub(crate) fn has_whole_runs(&self, width: usize) -> bool {
+        self.dtype().is_half() && width.is_multiple_of(RUN) && self.is_aligned()
+    }
+
+    pub(crate) fn is_aligned(&self) -> bool {
+        self.layout.offset.is_multiple_of(RUN)
+    }
+
     /// Another arrangement of the same storage, which `backward` does not follow.
     pub(crate) fn with_layout(&self, layout: Layout) -> Self {
         Self {
@@ -201,6 +211,11 @@ pub fn run_len(len: usize, inner: usize) -> usize {
 
 pub fn cover(lanes: usize) -> Shape {
     Shape::cover(lanes, 256)
+}
+
+/// The launch that `halves::own_runs` wants, for that many elements.
+pub fn cover_halves(len: usize) -> Shape {
+    Shape::cover(len.div_ceil(TURNS * RUN), LANES)
 }
 
 /// A block for each row, with a lane for each run of it if they fit.

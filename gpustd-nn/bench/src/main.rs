@@ -65,7 +65,10 @@ fn classify(case: &Case) -> Result<()> {
     let batches: usize = case.each.min(20);
     let (model, pictures) = (
         ResNet18::new()?,
-        Tensor::randn(&[case.each, 3, case.count, case.count])?.to_dtype(DType::BF16)?,
+        // Their channels are last in memory, as PyTorch's are.
+        Tensor::randn(&[case.each, case.count, case.count, 3])?
+            .to_dtype(DType::BF16)?
+            .permute(&[0, 3, 1, 2])?,
     );
     model.set_training(false);
     let forward = || no_grad(|| autocast(DType::BF16, || model.forward(&pictures)));

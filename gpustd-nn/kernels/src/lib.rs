@@ -4,8 +4,10 @@
 //! elements, so indices have 32 bits.
 
 pub mod attention;
+pub mod columns;
 pub mod copy;
 pub mod generate;
+pub mod halves;
 pub mod index;
 pub mod map;
 pub mod norm;
@@ -18,4 +20,5 @@ pub mod softmax;
 pub mod tiles;
 pub mod update;
 pub mod walk;
+pub mod warp_norm;
 pub mod window;

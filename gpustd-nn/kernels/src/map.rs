@@ -1,11 +1,12 @@
 //! Operations on each element.
 
 use gpustd::DeviceCopy;
-use gpustd::device::{Chunks, Disjoint, fast};
+use gpustd::device::{Chunks, Disjoint, Lane, fast};
 use half::{bf16, f16};
 
-use crate::run::{RUN, Run, each, load_apart, produce};
-use crate::scalar::{Real, Scalar, Wide};
+use crate::halves::{fetch, own_runs, put, turns};
+use crate::run::{RUN, Run, each, load_apart, produce, zip};
+use crate::scalar::{Half, Real, Scalar, Wide};
 use crate::walk::Walk;
 
 /// What `map` makes of the elements `x`, `y` and `z`, and the numbers `p` and `q`. A *slope* is `y` times a derivative.
@@ -71,6 +72,11 @@ fn gelu_tanh_slope(x: f32) -> f32 {
     (x * gate * (1.0 - gate)).mul_add((x * x).mul_add(3.0 * CUBIC, LINEAR), gate)
 }
 
+#[inline(always)]
+fn relu_slope(x: f32, y: f32) -> f32 {
+    if x <= 0.0 { 0.0 } else { y }
+}
+
 /// The choice is made once for the whole run.
 macro_rules! choose {
     ($op:expr, $runs:expr, |$x:ident, $y:ident, $z:ident| { $($name:ident => $value:expr,)* } else $rest:expr) => {
@@ -106,7 +112,7 @@ impl Operand for f32 {
             GeluTanh => gelu_tanh(x),
             AbsSlope => if x == 0.0 { 0.0 } else { y * x.signum() },
             ClampSlope => if p <= x && x <= q { y } else { 0.0 },
-            ReluSlope => if x <= 0.0 { 0.0 } else { y },
+            ReluSlope => relu_slope(x, y),
             SigmoidSlope => y * x * (1.0 - x),
             TanhSlope => y * (1.0 - x * x),
             SiluSlope => y * sigmoid(x) * x.mul_add(1.0 - sigmoid(x), 1.0),
@@ -156,6 +162,44 @@ pub fn map<T: Scalar<Wide: Operand>>(
             Choose => if x != zero { y } else { z },
         } else Operand::only_for_floats(op, runs, [p, q]))
     });
+}
+
+/// The operations of `map_halves`, which networks apply to their largest tensors.
+pub const QUICK: [Op; 5] = [
+    Op::Add,
+    Op::Relu,
+    Op::ReluSlope,
+    Op::GeluTanh,
+    Op::GeluTanhSlope,
+];
+
+/// The same for inputs in the output's order.
+///
+/// # Safety
+///
+/// The launch suits `halves::own_runs`.
+#[gpustd::kernel(instances(<bf16>, <f16>), max_lanes = 256)]
+pub unsafe fn map_halves<T: Half>(lane: Lane, op: Op, a: &[T], b: &[T], mut out: Disjoint<T>) {
+    let own = own_runs(lane);
+    let (a, b) = (
+        turns(|turn| fetch(a, own[turn])),
+        turns(|turn| fetch(b, own[turn])),
+    );
+    turns(
+        #[inline(always)]
+        |turn| {
+            let (x, y): (Run<f32>, Run<f32>) = (a[turn].widen(), b[turn].widen());
+            let result: Run<f32> = match op {
+                Op::Add => zip(x, y, f32::plus),
+                Op::Relu => zip(x, x, relu_slope),
+                Op::ReluSlope => zip(x, y, relu_slope),
+                Op::GeluTanh => each(|place| gelu_tanh(x[place])),
+                _ => zip(x, y, |x, y| y * gelu_tanh_slope(x)),
+            };
+            // SAFETY: the caller's promise.
+            unsafe { put(&mut out, own[turn], result) };
+        },
+    );
 }
 
 /// The functions that are calls, which would cost `map` registers.

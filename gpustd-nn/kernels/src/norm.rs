@@ -3,9 +3,10 @@
 use gpustd::device::{Chunks, Disjoint, Lane, PerBlock, fast};
 use half::{bf16, f16};
 
+use crate::halves::{fetch, own_runs, put, turns};
 use crate::row::{block_sum, for_runs, own_row, write_row};
 use crate::run::{RUN, Run, each, load, load_or, produce, split, sum, zip};
-use crate::scalar::Real;
+use crate::scalar::{Half, Real};
 
 /// It also gives each row's mean, and its *gain*: one over its deviation.
 #[gpustd::kernel(instances(<f32>, <bf16>, <f16>))]
@@ -105,6 +106,22 @@ pub fn layer_norm_weights_back<T: Real>(
     });
 }
 
+/// What normalises a run of channels with known statistics. The numbers are the means, variances, weights and biases.
+#[inline(always)]
+fn channel_scale(
+    epsilon: f32,
+    numbers: [&[f32]; 4],
+    first: usize,
+    count: usize,
+) -> impl Fn(Run<f32>) -> Run<f32> {
+    let own = |index: usize| load_or(numbers[index], first, count, 0.0);
+    let (mean, bias): (Run<f32>, Run<f32>) = (own(0), own(3));
+    let gain: Run<f32> = zip(own(1), own(2), |variance, weight| {
+        weight * fast::rsqrt(variance + epsilon)
+    });
+    move |x| each(|place| (x[place] - mean[place]).mul_add(gain[place], bias[place]))
+}
+
 /// Normalises with known statistics. The channels are the last axis.
 #[gpustd::kernel(instances(<f32>, <bf16>, <f16>))]
 pub fn channel_norm<T: Real>(
@@ -118,15 +135,39 @@ pub fn channel_norm<T: Real>(
 ) {
     produce(&mut out, |first, count| {
         let channel: usize = split(first, means.len() as u32).1 as usize;
-        let own = |numbers: &[f32]| load_or(numbers, channel, count, 0.0);
-        let (x, mean, bias) = (
-            load_or(values, first as usize, count, 0.0),
-            own(means),
-            own(biases),
-        );
-        let gain: Run<f32> = zip(own(variances), own(weights), |variance, weight| {
-            weight * fast::rsqrt(variance + epsilon)
-        });
-        each(|place| (x[place] - mean[place]).mul_add(gain[place], bias[place]))
+        channel_scale(epsilon, [means, variances, weights, biases], channel, count)(load_or(
+            values,
+            first as usize,
+            count,
+            0.0,
+        ))
     });
+}
+
+/// The same, if the runs of the channels divide a block's lanes. All of a lane's runs then have the same channels.
+///
+/// # Safety
+///
+/// The launch suits `halves::own_runs`.
+#[gpustd::kernel(instances(<bf16>, <f16>), max_lanes = 256)]
+#[allow(clippy::too_many_arguments)]
+pub unsafe fn channel_norm_halves<T: Half>(
+    lane: Lane,
+    epsilon: f32,
+    values: &[T],
+    means: &[f32],
+    variances: &[f32],
+    weights: &[f32],
+    biases: &[f32],
+    mut out: Disjoint<T>,
+) {
+    let own = own_runs(lane);
+    let fetched = turns(|turn| fetch(values, own[turn]));
+    let channel: usize = split(own[0], (means.len() / RUN) as u32).1 as usize * RUN;
+    let scale = channel_scale(epsilon, [means, variances, weights, biases], channel, RUN);
+    // SAFETY: the caller's promise.
+    turns(
+        #[inline(always)]
+        |turn| unsafe { put(&mut out, own[turn], scale(fetched[turn].widen())) },
+    );
 }

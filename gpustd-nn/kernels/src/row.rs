@@ -35,6 +35,11 @@ fn in_block(lane: Lane, value: f32, neutral: f32, combine: impl Fn(f32, f32) -> 
 }
 
 #[inline(always)]
+pub fn warp_sum(lane: Lane, value: f32) -> f32 {
+    in_warp(lane, value, |left, right| left + right)
+}
+
+#[inline(always)]
 pub fn block_sum(lane: Lane, value: f32) -> f32 {
     in_block(lane, value, 0.0, |left, right| left + right)
 }

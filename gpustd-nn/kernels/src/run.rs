@@ -11,7 +11,7 @@ pub type Run<W> = [W; RUN];
 
 /// Only for elements of two bytes or more, with which it has no padding.
 #[repr(C, align(16))]
-struct Aligned<T>(Run<T>);
+pub(crate) struct Aligned<T>(pub Run<T>);
 
 #[inline(always)]
 fn is_whole<T>(start: *const T, len: usize) -> bool {
@@ -76,19 +76,28 @@ pub fn load_apart<T: Scalar>(
     }
 }
 
+#[inline(always)]
+pub(crate) fn narrow<T: Scalar>(run: Run<T::Wide>) -> Run<T> {
+    let pair = |first: usize| T::narrow_pair([run[first], run[first + 1]]);
+    let ([a, b], [c, d], [e, f], [g, h]) = (pair(0), pair(2), pair(4), pair(6));
+    [a, b, c, d, e, f, g, h]
+}
+
 /// Writes as much of the run as fits.
 #[inline(always)]
 pub fn store<T: Scalar>(out: &mut [T], run: Run<T::Wide>) {
-    let pair = |first: usize| T::narrow_pair([run[first], run[first + 1]]);
-    let ([a, b], [c, d], [e, f], [g, h]) = (pair(0), pair(2), pair(4), pair(6));
-    let run: Run<T> = [a, b, c, d, e, f, g, h];
+    let run: Run<T> = narrow(run);
     if is_whole(out.as_ptr(), out.len()) {
         // SAFETY: there are that many elements, and they are aligned.
         return unsafe { out.as_mut_ptr().cast::<Aligned<T>>().write(Aligned(run)) };
     }
     each(|place| {
-        if let Some(element) = out.get_mut(place) {
-            *element = run[place];
+        match out.get_mut(place) {
+            // LLVM would share a plain last store with the wide one above, and so cut that into four.
+            // SAFETY: it is a reference.
+            Some(last) if place == RUN - 1 => unsafe { std::ptr::write_volatile(last, run[place]) },
+            Some(element) => *element = run[place],
+            None => {}
         }
     });
 }

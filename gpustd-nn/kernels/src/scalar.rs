@@ -61,6 +61,33 @@ pub trait Real: Scalar<Wide = f32> {}
 
 impl<T: Scalar<Wide = f32>> Real for T {}
 
+/// A float of two bytes.
+pub trait Half: Real {
+    /// The two in a word of memory.
+    fn widen_word(word: u32) -> [f32; 2];
+}
+
+impl Half for bf16 {
+    #[inline(always)]
+    fn widen_word(word: u32) -> [f32; 2] {
+        [
+            f32::from_bits(word << 16),
+            f32::from_bits(word & 0xffff_0000),
+        ]
+    }
+}
+
+impl Half for f16 {
+    #[inline(always)]
+    fn widen_word(word: u32) -> [f32; 2] {
+        Pair([
+            Self::from_bits(word as u16),
+            Self::from_bits((word >> 16) as u16),
+        ])
+        .to_f32()
+    }
+}
+
 macro_rules! scalars {
     ($($type:ty: $wide:ty = $widen:expr, $narrow:expr;)*) => {$(
         impl Scalar for $type {

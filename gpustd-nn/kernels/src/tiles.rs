@@ -19,12 +19,15 @@ pub struct Stack {
     pub steps: u32,
     /// How many rows further down each factor starts for the next result.
     pub shifts: [u32; 2],
+    /// If the depth is more than a row of the left factor, it goes on that many rows further down.
+    pub wrap: u32,
 }
 
 /// A factor is stored transposed if its constant, `A` or `B`, says so. `bias` is empty, or has a number for each column.
 #[gpustd::kernel(instances(
     <bf16, bf16, 256, false, false>, <bf16, bf16, 256, false, true>, <bf16, f32, 256, true, false>,
     <bf16, bf16, 64, false, false>, <bf16, bf16, 64, false, true>, <bf16, f32, 64, true, false>,
+    <bf16, bf16, 128, false, true>, <f16, f16, 128, false, true>,
     <f16, f16, 256, false, false>, <f16, f16, 256, false, true>, <f16, f32, 256, true, false>,
     <f16, f16, 64, false, false>, <f16, f16, 64, false, true>, <f16, f32, 64, true, false>,
 ))]
@@ -51,18 +54,22 @@ pub fn multiply_tiles<T: Number, U: Number, const C: usize, const A: bool, const
         out.for_each(a, b, steps, |_, a, b| sums.add_product(a.transposed(), b));
     } else if const { B } {
         let (a, b) = (
-            a.across::<ROWS, STEP>(a_top + row, 0),
+            a.across::<ROWS, STEP>(a_top + row, 0)
+                .wrap_down(stack.wrap as usize),
             b.across::<C, STEP>(b_top + column, 0),
         );
         out.for_each(a, b, steps, |_, a, b| sums.add_product(a, b.transposed()));
     } else {
         let (a, b) = (
-            a.across::<ROWS, STEP>(a_top + row, 0),
+            a.across::<ROWS, STEP>(a_top + row, 0)
+                .wrap_down(stack.wrap as usize),
             b.down::<STEP, C>(b_top, column),
         );
         out.for_each(a, b, steps, |_, a, b| sums.add_product(a, b));
     }
-    out.store_with(&sums, |sum, _, column| {
-        sum + bias.get(column).copied().unwrap_or(0.0)
-    });
+    match bias.len().checked_sub(1) {
+        // With no branch for each element, a lane loads its biases together.
+        Some(last) => out.store_with(&sums, |sum, _, column| sum + bias[column.min(last)]),
+        None => out.store(&sums),
+    }
 }

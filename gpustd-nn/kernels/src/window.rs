@@ -22,6 +22,10 @@ pub struct Sweep {
     pub channels: u32,
     /// The length of a patch, which may end in zeros.
     pub pitch: u32,
+    /// How far apart the input's pictures lie, and its lines.
+    pub steps: [u32; 2],
+    /// With a number of pictures, patches are unfolded as `[y, picture, x]`.
+    pub interleaved: u32,
 }
 
 /// The picture, y and x of a pixel with this number.
@@ -42,9 +46,26 @@ impl Sweep {
         };
         let (y, x): (u32, u32) = (along(0, y), along(1, x));
         if tap[0] < self.size[0] && y < self.input[0] && x < self.input[1] {
-            (((picture * self.input[0] + y) * self.input[1] + x) * self.channels + channel) as usize
+            (picture * self.steps[0] + y * self.steps[1] + x * self.channels + channel) as usize
         } else {
             u32::MAX as usize
+        }
+    }
+
+    /// The picture, y and x of the patch with this number.
+    #[inline(always)]
+    fn patch(&self, index: u32) -> [u32; 3] {
+        let is_plain: bool = self.interleaved == 0;
+        let middle: u32 = if is_plain {
+            self.output[0]
+        } else {
+            self.interleaved
+        };
+        let [outer, middle, x] = pixel(index, [middle, self.output[1]]);
+        if is_plain {
+            [outer, middle, x]
+        } else {
+            [middle, outer, x]
         }
     }
 
@@ -70,8 +91,7 @@ impl Sweep {
 pub fn unfold<T: Real>(sweep: Sweep, values: &[T], mut out: Chunks<T>) {
     produce(&mut out, |first, _| {
         let (position, column): (u32, u32) = split(first, sweep.pitch);
-        let (position, (mut tap, mut channel)) =
-            (pixel(position, sweep.output), sweep.column(column));
+        let (position, (mut tap, mut channel)) = (sweep.patch(position), sweep.column(column));
         each(|_| {
             let value: Option<&T> = values.get(sweep.source(position, tap, channel));
             channel += 1;
@@ -98,7 +118,7 @@ pub fn unfold_runs<T: Real>(lane: Lane, sweep: Sweep, values: &[T], mut out: Dis
         return;
     };
     let (row, run): (u32, u32) = split(index, runs);
-    let (position, channel): ([u32; 3], u32) = (pixel(row, sweep.output), run * RUN as u32);
+    let (position, channel): ([u32; 3], u32) = (sweep.patch(row), run * RUN as u32);
     if (row as usize + 1) * pitch <= out.len() {
         let (patch, mut column): (*mut T, usize) = (
             out.as_mut_ptr().wrapping_add(row as usize * pitch),

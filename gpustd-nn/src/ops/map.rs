@@ -1,14 +1,15 @@
 //! Arithmetic and comparisons on each element, with broadcasting.
 
-use gpustd_nn_kernels::map::{Op, map};
+use gpustd::host::View;
+use gpustd_nn_kernels::map::{Op, QUICK, map, map_halves};
 use gpustd_nn_kernels::walk::Walk;
 
 use super::create::check_number;
-use crate::dtype::{DType, with_type};
+use crate::dtype::{DType, Element, with_type};
 use crate::error::{Result, invalid, require};
 use crate::layout::{Layout, common_shape, walk};
 use crate::scope::settings;
-use crate::tensor::Tensor;
+use crate::tensor::{Tensor, cover_halves};
 
 /// The right side of an operation: a `&Tensor` or an `f64`.
 #[derive(Clone, Copy, Debug)]
@@ -42,6 +43,14 @@ impl Operand<'_> {
             }
         }
     }
+}
+
+fn operands<'a, T: Element>(inputs: &[&'a Tensor]) -> [View<'a, T>; 3] {
+    [0, 1, 2].map(|index| {
+        inputs
+            .get(index)
+            .map_or_else(|| inputs[0].no_elements(), |input| input.elements())
+    })
 }
 
 /// Applies `op` to one, two or three tensors, and records nothing. The result keeps the order in memory of the first that has
@@ -102,8 +111,18 @@ pub fn combine(
         .filter_map(|input| input.layout.broadcast(&shape))
         .collect();
     let walk: Walk = walk(&sources.iter().collect::<Vec<&Layout>>(), order.into_iter());
+    let is_whole = |(index, input): (usize, &&Tensor)| {
+        walk.step(index) == 1 && input.has_whole_runs(layout.len())
+    };
+    if QUICK.contains(&op) && walk.rank == 1 && inputs.iter().enumerate().all(is_whole) {
+        return with_type!(half T = first.dtype() => Tensor::make::<T>(layout, |out| {
+            let [a, b, _] = operands(inputs);
+            // SAFETY: the grid comes from `cover_halves`.
+            unsafe { map_halves::<T>::launch(cover_halves(out.len()), op, &a, &b, out) }
+        }));
+    }
     with_type!(number T = first.dtype() => {
-        let [a, b, c] = [0, 1, 2].map(|index| inputs.get(index).map_or_else(|| first.no_elements::<T>(), |input| input.elements()));
+        let [a, b, c] = operands(inputs);
         Tensor::make_runs::<T>(layout, walk.sizes[0] as usize, |grid, out| map::<T>::launch(grid, op, numbers, walk, &a, &b, &c, out))
     })
 }

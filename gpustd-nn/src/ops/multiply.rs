@@ -25,6 +25,8 @@ struct Product<'a> {
     rows: usize,
     columns: usize,
     depth: usize,
+    /// See `Stack::wrap`.
+    wrap: usize,
 }
 
 /// Records nothing. The result has the factors' type, or `f32`.
@@ -42,6 +44,7 @@ pub fn multiply(a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> Result<Tensor>
         rows,
         columns,
         depth,
+        wrap: 0,
     };
     // In a batch, a step of the depth must not reach into the next matrix.
     let suits_tiles: bool = batch == 1 || depth.is_multiple_of(STEP) && rows >= ROWS / 2;
@@ -57,6 +60,29 @@ pub fn multiply(a: &Tensor, b: &Tensor, bias: Option<&Tensor>) -> Result<Tensor>
         parts.reduced(Reduction::Sum, &[false, true, false, false])?
     };
     total.narrow(2, 0, rows)?.reshape(&shape)
+}
+
+/// The product of half floats whose left factor has `rows`, each of which is several of `a`'s rows that lie `wrap` apart. Each of
+/// those is filled with zeros to a multiple of `STEP`. `a` is contiguous.
+pub fn multiply_wrapped(
+    a: &Tensor,
+    [rows, wrap]: [usize; 2],
+    b: &Tensor,
+    depth: usize,
+    bias: Option<&Tensor>,
+) -> Result<Tensor> {
+    let (bias, columns): (&Tensor, usize) = (&Tensor::f32_or_empty(bias)?, b.size(-1)?);
+    Product {
+        a,
+        b,
+        bias,
+        batch: 1,
+        rows,
+        columns,
+        depth,
+        wrap,
+    }
+    .on_tiles()
 }
 
 /// A factor as a row-major matrix in memory, and whether that is its transpose.
@@ -95,6 +121,7 @@ impl Product<'_> {
             rows,
             columns,
             depth,
+            ..
         } = *self;
         let (side, front): (usize, usize) = (product::SIDE as usize, a.rank() - 2);
         let tiles: usize = batch * rows.div_ceil(side) * columns.div_ceil(side);
@@ -152,6 +179,7 @@ impl Product<'_> {
             rows: height as u32,
             steps: steps as u32,
             shifts: shifts.map(|shift| shift as u32),
+            wrap: self.wrap as u32,
         };
         let layout: Layout = Layout::new("matmul", &[batch, parts, height, columns])?;
         let (a_width, b_width): (usize, usize) = (a.size(-1)?, b.size(-1)?);
@@ -174,6 +202,9 @@ impl Product<'_> {
             (true, false, true) => launch!(T, 256, false, true),
             (true, false, false) => launch!(T, 256, false, false),
             (false, true, _) => launch!(f32, 64, true, false),
+            (false, false, true) if columns > 64 && tiles(128) > MULTIPROCESSORS / 2 => {
+                launch!(T, 128, false, true)
+            }
             (false, false, true) => launch!(T, 64, false, true),
             (false, false, false) => launch!(T, 64, false, false),
         }

@@ -1,5 +1,7 @@
 //! Sums, means and extremes along axes.
 
+use gpustd::host::Shape;
+use gpustd_nn_kernels::columns::{COLUMNS, LANES, sum_columns};
 use gpustd_nn_kernels::map::Op;
 use gpustd_nn_kernels::reduce::{Reduction, Stage, reduce};
 use gpustd_nn_kernels::run::RUN;
@@ -14,12 +16,47 @@ use crate::tensor::Tensor;
 /// The elements that a lane combines in one launch.
 const SHARE: usize = 32;
 
+/// From this many rows, a matrix has a kernel of its own.
+const TALL: usize = 256;
+
+/// Parts of the sums down the columns, as `sum_columns` gives them. `norm` has a layer norm's input, means and gains.
+pub fn column_parts(matrix: &Tensor, width: usize, norm: Option<[&Tensor; 3]>) -> Result<Tensor> {
+    /// About as many as an H100 runs at once.
+    const BLOCKS: usize = 528;
+
+    let across: usize = width.div_ceil(COLUMNS);
+    let parts: usize = (BLOCKS / across)
+        .min(matrix.len() / width / TALL)
+        .clamp(1, SHARE);
+    let grid: Shape = Shape::new((across as u32, parts as u32), LANES as u32);
+    let layout: Layout = Layout::new("sum", &[parts, 1 + usize::from(norm.is_some()), width])?;
+    let none: Tensor = Tensor::f32_or_empty(None)?;
+    with_type!(half T = matrix.dtype() => Tensor::make::<f32>(layout, |out| {
+        let (rows, width, none) = (matrix.elements::<T>(), width as u32, none.elements::<f32>());
+        match norm {
+            Some([values, means, gains]) => {
+                sum_columns::<T, true>::launch(grid, width, &rows, &values.elements::<T>(), &means.elements::<f32>(), &gains.elements::<f32>(), out)
+            }
+            None => sum_columns::<T, false>::launch(grid, width, &rows, &rows, &none, &none, out),
+        }
+    }))
+}
+
 /// Reduces the middle axis of a tensor without gaps that is taken as `[outer, len, inner]`.
 fn reduce_middle(
     mut values: Tensor,
     reduction: Reduction,
     [outer, mut len, inner]: [usize; 3],
 ) -> Result<Tensor> {
+    if reduction == Reduction::Sum
+        && outer == 1
+        && len >= TALL
+        && inner >= COLUMNS
+        && values.has_whole_runs(inner)
+    {
+        values = column_parts(&values, inner, None)?;
+        len = values.shape()[0];
+    }
     loop {
         // A long row is taken as eight columns, so that lanes load runs.
         let columns: usize = if inner == 1 && len > SHARE * RUN && len.is_multiple_of(RUN) {

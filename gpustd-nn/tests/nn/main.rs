@@ -3,6 +3,7 @@
 mod autograd;
 mod errors;
 mod files;
+mod pictures;
 mod tensors;
 mod training;
 

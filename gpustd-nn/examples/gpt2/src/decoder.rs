@@ -7,8 +7,7 @@ use gpustd_nn::{DType, Parameter, Tensor, next_seed, no_grad};
 
 use crate::model::{Config, Gpt2, Projection};
 use crate::step::{
-    COUNTER_STRIDE, Eight, HEAD, Job, Kind, LANES, SLAB_ROWS, STATE_LEN, Task, WIDTH, pack,
-    prepare, step,
+    AREA, Eight, HEAD, Job, Kind, LANES, PHASES, SLAB_ROWS, Task, UNSET, WIDTH, pack, prepare, step,
 };
 
 /// Two for each multiprocessor of an H100. Any number works.
@@ -30,17 +29,13 @@ struct Plan {
 
 impl Plan {
     fn add_phase(&mut self, kind: Kind, layer: usize, count: usize, slab: impl Fn(u32) -> u32) {
-        let (phase, needs): (u32, u32) = self
-            .tasks
-            .last()
-            .map_or((1, 0), |last| (last.phase + 1, last.index + 1));
+        let phase: u32 = self.tasks.last().map_or(0, |last| last.phase + 1);
         self.tasks.extend((0..count as u32).map(|index| Task {
             kind,
             layer: layer as u32,
             index,
             slab: slab(index),
             phase,
-            needs,
         }));
     }
 
@@ -119,6 +114,11 @@ impl Plan {
     }
 }
 
+struct Scratch {
+    areas: Buffer<u32>,
+    tally: Buffer<u64>,
+}
+
 /// GPT-2 for one text, with one large kernel for each token. Its weights and its cache are `bf16`, and all else is `f32`.
 pub struct Decoder {
     config: Config,
@@ -128,11 +128,9 @@ pub struct Decoder {
     /// The tokens' table, and then the positions'.
     tables: Tensor,
     past: Buffer<Eight>,
-    present: Buffer<f32>,
-    state: Buffer<f32>,
-    counters: Buffer<u32>,
+    /// What the next step works in, and what the last one did.
+    scratch: [Scratch; 2],
     logits: Buffer<f32>,
-    best: Buffer<u64>,
 }
 
 impl Decoder {
@@ -163,6 +161,12 @@ impl Decoder {
                 first += len;
             }
             let present: usize = config.n_layer * 3 * config.n_embd;
+            let scratch = || -> Result<Scratch> {
+                Ok(Scratch {
+                    areas: Buffer::filled(device, UNSET, (1 + PHASES * config.n_layer) * AREA)?,
+                    tally: Buffer::filled(device, 0, 2)?,
+                })
+            };
             Ok(Self {
                 config,
                 tasks: Buffer::from_slice(device, &plan.tasks)?,
@@ -170,11 +174,8 @@ impl Decoder {
                 biases: Tensor::cat(&plan.biases.iter().collect::<Vec<&Tensor>>(), 0)?,
                 tables: Tensor::cat(&[&value(&model.wte.weight)?, &value(&model.wpe.weight)?], 0)?,
                 past: Buffer::unfilled(device, config.n_positions * present / 8)?,
-                present: Buffer::unfilled(device, present)?,
-                state: Buffer::filled(device, 0.0, STATE_LEN)?,
-                counters: Buffer::unfilled(device, (5 * config.n_layer + 2) * COUNTER_STRIDE)?,
+                scratch: [scratch()?, scratch()?],
                 logits: Buffer::unfilled(device, config.vocab_size)?,
-                best: Buffer::unfilled(device, 1)?,
             })
         })
     }
@@ -195,19 +196,9 @@ impl Decoder {
                 && tokens.iter().all(|&token| (token as usize) < vocab_size),
             "the tokens do not fit the model"
         );
-        let row: usize = self.present.len() / 8;
+        let row: usize = self.past.len() / n_positions;
         for (position, &token) in (start..).zip(tokens) {
-            let mut kept = self
-                .past
-                .view_mut(position.saturating_sub(1) * row..position * row)?;
-            prepare::launch(
-                Shape::cover(row, 256),
-                &self.present,
-                &mut kept,
-                &mut self.counters,
-                &mut self.best,
-            )
-            .detach()?;
+            let [own, next] = &mut self.scratch;
             let skipped: usize = if position + 1 < start + tokens.len() {
                 vocab_size.div_ceil(SLAB_ROWS)
             } else {
@@ -230,16 +221,25 @@ impl Decoder {
                 &self.biases.as_slice::<f32>()?,
                 &self.tables.as_slice::<f32>()?,
                 &self.past.view(..position * row)?,
-                &mut self.present,
-                &mut self.state,
-                &mut self.counters,
+                &mut own.areas,
                 &mut self.logits,
-                &mut self.best,
+                &mut own.tally,
             )
             .detach()?;
+            // It is launched while the step runs.
+            prepare::launch(
+                Shape::cover(next.areas.len() / 4, 256),
+                n_embd as u32,
+                &own.areas,
+                &mut self.past.view_mut(position * row..(position + 1) * row)?,
+                &mut next.areas,
+                &mut next.tally,
+            )
+            .detach()?;
+            self.scratch.swap(0, 1);
         }
         gpustd_nn::synchronize()?;
-        Ok(!(self.best.to_vec()?[0] as u32))
+        Ok(!(self.scratch[1].tally.to_vec()?[0] as u32))
     }
 
     /// What the last choice was made from.

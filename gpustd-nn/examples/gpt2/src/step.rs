@@ -2,10 +2,13 @@
 //!
 //! A launch takes longer than a layer's arithmetic, so the layers are cut into *tasks*, and the tasks into *phases* that each
 //! need all of the one before. Blocks claim tasks in order. A block loads its task's weights at once, and only then waits for
-//! the phase before, so memory is busy during the waits. It waits only for tasks that running blocks have claimed, so it does
-//! not matter how many blocks fit the device.
+//! its input, so memory is busy during the waits. It waits only for tasks that running blocks have claimed, so it does not
+//! matter how many blocks fit the device.
+//!
+//! Each phase has an *area* for its results, which starts as `UNSET`. A lane waits for the very numbers that it needs, so
+//! they take one trip through memory, with no fence and no counter.
 
-use std::sync::atomic::Ordering::{Acquire, Relaxed, Release};
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU32, AtomicU64};
 
 use gpustd::device::{AtomicF32, Disjoint, Lane, Pair, Shared, fast, shared};
@@ -21,17 +24,16 @@ pub const HEAD: usize = 64;
 pub const SLAB_ROWS: usize = 32;
 /// The loads of a lane, for its share of a slab.
 const LOADS: usize = SLAB_ROWS * WIDTH / 8 / LANES;
-/// Each counter has a cache line to itself.
-pub const COUNTER_STRIDE: usize = 32;
+/// The numbers of an area, and the phases of a layer.
+pub const AREA: usize = 4 * WIDTH;
+pub const PHASES: usize = 5;
+/// The bits of a NaN, which no result is given.
+pub const UNSET: u32 = u32::MAX;
 
 /// Eight `bf16`, which a lane loads at once.
 #[derive(Clone, Copy, DeviceCopy, AnyBits)]
 #[repr(C, align(16))]
 pub struct Eight([u32; 4]);
-
-#[derive(Clone, Copy, DeviceCopy, AnyBits)]
-#[repr(C, align(16))]
-struct Four([f32; 4]);
 
 impl Eight {
     #[inline(always)]
@@ -72,10 +74,7 @@ pub struct Task {
     /// Its number within the phase.
     pub index: u32,
     pub slab: u32,
-    /// Counts from 1, since the first counter hands out the tasks.
     pub phase: u32,
-    /// The tasks in the phase before.
-    pub needs: u32,
 }
 
 #[derive(Clone, Copy, DeviceCopy)]
@@ -89,12 +88,6 @@ pub struct Job {
     pub temperature: f32,
     pub seed: u64,
 }
-
-/// Where the activations lie in `state`.
-const STREAM: usize = 0;
-const ATTENDED: usize = WIDTH;
-const HIDDEN: usize = 2 * WIDTH;
-pub const STATE_LEN: usize = 6 * WIDTH;
 
 /// As `array::from_fn`, whose guards against a panic would keep the elements out of registers.
 #[inline(always)]
@@ -122,29 +115,47 @@ fn warp_sum(lane: Lane, value: f32) -> f32 {
     across_lanes(lane, value, &[1, 2, 4, 8, 16], |left, right| left + right)
 }
 
-/// Copies `N * WIDTH` activations to shared memory. The two halves of each eight lie apart, which avoids bank conflicts.
 #[inline(always)]
-fn stage<const N: usize>(lane: Lane, from: &[AtomicF32], staged: Shared<Four>) {
-    let (from, own): (&[AtomicF32], usize) = (&from[..N * WIDTH], lane.index_in_block() % LANES);
-    if own < WIDTH / 4 {
-        let four = |turn: usize| Four(array(|index| from[turn * WIDTH + 4 * own + index].load()));
-        let fours: [Four; N] = array(four);
-        (0..N).for_each(|turn| {
-            staged.set(
-                own % 2 * WIDTH / 2 + turn * WIDTH / 8 + own / 2,
-                fours[turn],
-            )
+fn publish(place: &AtomicU32, value: f32) {
+    place.store(value.to_bits().min(UNSET - 1), Relaxed);
+}
+
+/// Waits for `N` numbers of an area. Those from `len` on are zeros.
+#[inline(always)]
+fn receive<const N: usize>(
+    area: &[AtomicU32],
+    len: usize,
+    place: impl Fn(usize) -> usize,
+) -> [f32; N] {
+    loop {
+        let words: [u32; N] = array(|turn| {
+            if place(turn) < len {
+                area[place(turn)].load(Relaxed)
+            } else {
+                0
+            }
         });
+        if words.iter().fold(true, |all, &word| all & (word != UNSET)) {
+            return array(|turn| f32::from_bits(words[turn]));
+        }
     }
+}
+
+/// Copies `N` of an area's numbers for each lane to shared memory. The two halves of each eight lie apart, which avoids bank
+/// conflicts.
+#[inline(always)]
+fn stage<const N: usize>(lane: Lane, area: &[AtomicU32], len: usize, staged: Shared<f32>) {
+    let own: usize = lane.index_in_block() % LANES;
+    let numbers: [f32; N] = receive(area, len, |turn| turn * LANES + own);
+    let first: usize = own / 4 % 2 * AREA / 2 + own / 8 * 4 + own % 4;
+    (0..N).for_each(|turn| staged.set(first + turn * LANES / 2, numbers[turn]));
     lane.sync_block();
 }
 
 #[inline(always)]
-fn staged_eight(lane: Lane, staged: Shared<Four>, turn: usize) -> [f32; 8] {
-    let place: usize = turn * 32 + lane.index_in_block() % 32;
-    let (Four([a, b, c, d]), Four([e, f, g, h])) =
-        (staged.get(place), staged.get(WIDTH / 2 + place));
-    [a, b, c, d, e, f, g, h]
+fn staged_eight(lane: Lane, staged: Shared<f32>, turn: usize) -> [f32; 8] {
+    let place: usize = 4 * (turn * 32 + lane.index_in_block() % 32);
+    array(|index| staged.get(index / 4 * AREA / 2 + place + index % 4))
 }
 
 /// The warp's four rows times the staged input, which may be normalised first. Lane `i` gets row `i % 4`.
@@ -153,7 +164,7 @@ fn four_rows(
     lane: Lane,
     job: &Job,
     weights: &[Eight; LOADS],
-    staged: Shared<Four>,
+    staged: Shared<f32>,
     normalises: bool,
 ) -> f32 {
     let mut input: [[f32; 8]; 3] = array(|turn| staged_eight(lane, staged, turn));
@@ -191,6 +202,23 @@ fn four_rows(
     }
 }
 
+/// The positions that a block's attention takes in a turn, and the turns whose keys and values it loads at once.
+const GROUPS: usize = LANES / 8;
+const AT_ONCE: usize = LOADS / 2;
+
+/// The lane's share of the keys and values from that position on, in pairs.
+#[inline(always)]
+fn recall(lane: Lane, job: &Job, task: Task, past: &[Eight], start: usize) -> [Eight; LOADS] {
+    let (own, width): (usize, usize) = (lane.index_in_block() % LANES, job.width as usize / 8);
+    let first: usize = 3 * width * task.layer as usize + task.index as usize * HEAD / 8 + own % 8;
+    array(|index| {
+        let position: usize = start + index / 2 * GROUPS + own / 8;
+        let kept: Option<&Eight> =
+            past.get((position * job.layers as usize * 3 + 1 + index % 2) * width + first);
+        kept.copied().unwrap_or(Eight([0; 4]))
+    })
+}
+
 /// One head's attention. Each eight lanes take a position at a time, and keep a softmax of their own.
 #[inline(always)]
 fn attend(
@@ -198,22 +226,24 @@ fn attend(
     job: &Job,
     task: Task,
     past: &[Eight],
-    present: &[AtomicF32],
-    out: &[AtomicF32],
+    mut kept: [Eight; LOADS],
+    present: &[AtomicU32],
+    out: &[AtomicU32],
 ) {
-    const GROUPS: usize = LANES / 8;
-    const AT_ONCE: usize = 4;
-
     let (own, width, position): (usize, usize, usize) = (
         lane.index_in_block() % LANES,
         job.width as usize,
         job.position as usize,
     );
-    let first: usize = 3 * width * task.layer as usize + task.index as usize * HEAD + own % 8 * 8;
-    let fresh = |part: usize| -> [f32; 8] {
-        let numbers: &[AtomicF32] = &present[first + part * width..][..8];
-        array(|index| numbers[index].load())
-    };
+    let staged: Shared<f32> = shared!(lane, [f32; 3 * HEAD]);
+    if own < 3 * HEAD {
+        let [number] = receive(present, AREA, |_| {
+            own / HEAD * width + task.index as usize * HEAD + own % HEAD
+        });
+        staged.set(own, number);
+    }
+    lane.sync_block();
+    let fresh = |part: usize| array(|index| staged.get(part * HEAD + own % 8 * 8 + index));
     let (query, key, value): ([f32; 8], [f32; 8], [f32; 8]) = (fresh(0), fresh(1), fresh(2));
     let score = |dot: f32| across_lanes(lane, dot, &[1, 2, 4], |left, right| left + right) * 0.125;
     // Each group starts with an equal share of the present token.
@@ -223,23 +253,28 @@ fn attend(
     );
     let (mut sums, mut start): ([f32; 8], usize) = (array(|index| value[index] * total), 0);
     while start < position {
-        let place = |turn: usize| start + turn * GROUPS + own / 8;
-        let kept = |turn: usize, part: usize| {
-            past[((place(turn).min(position - 1) * job.layers as usize * 3 + part) * width + first)
-                / 8]
-        };
-        let (keys, values): ([Eight; AT_ONCE], [Eight; AT_ONCE]) =
-            (array(|turn| kept(turn, 1)), array(|turn| kept(turn, 2)));
-        for turn in 0..AT_ONCE {
-            let score: f32 = score(keys[turn].dot(query));
-            if place(turn) < position {
-                let higher: f32 = top.max(score);
-                let (fade, weight): (f32, f32) =
-                    (fast::exp(top - higher), fast::exp(score - higher));
-                sums = array(|index| sums[index].mul_add(fade, weight * values[turn].get(index)));
-                (top, total) = (higher, total.mul_add(fade, weight));
-            }
+        if start > 0 {
+            kept = recall(lane, job, task, past, start);
         }
+        let scores: [f32; AT_ONCE] = array(|turn| {
+            let score: f32 = score(kept[2 * turn].dot(query));
+            if start + turn * GROUPS + own / 8 < position {
+                score
+            } else {
+                f32::NEG_INFINITY
+            }
+        });
+        let higher: f32 = scores.iter().fold(top, |top, &score| top.max(score));
+        let (fade, weights): (f32, [f32; AT_ONCE]) = (
+            fast::exp(top - higher),
+            array(|turn| fast::exp(scores[turn] - higher)),
+        );
+        sums = array(|index| {
+            (0..AT_ONCE).fold(sums[index] * fade, |sum, turn| {
+                weights[turn].mul_add(kept[2 * turn + 1].get(index), sum)
+            })
+        });
+        (top, total) = (higher, total.mul_add(fade, weights.iter().sum()));
         start += AT_ONCE * GROUPS;
     }
     let (levels, parts) = (
@@ -257,8 +292,10 @@ fn attend(
                 .get(group * HEAD + own)
                 .mul_add(lane.shuffle(fade, group as u32), sum)
         });
-        out[task.index as usize * HEAD + own]
-            .store(sum * fast::recip(warp_sum(lane, total * fade)));
+        publish(
+            &out[task.index as usize * HEAD + own],
+            sum * fast::recip(warp_sum(lane, total * fade)),
+        );
     }
 }
 
@@ -283,8 +320,8 @@ fn merit(job: &Job, token: u32, logit: f32) -> u64 {
         | u64::from(!token)
 }
 
-/// `past` has the queries, keys and values of each earlier position and layer, and `present` gets this one's. The counters
-/// and `best` start as zeros.
+/// `past` has the queries, keys and values of each earlier position and layer. `areas` and `tally` come from `prepare`. The
+/// latter gets the best choice, and counts the claimed tasks.
 #[gpustd::kernel(max_lanes = 256, min_blocks = 2)]
 #[allow(clippy::too_many_arguments)]
 pub fn step(
@@ -295,40 +332,47 @@ pub fn step(
     biases: &[f32],
     tables: &[f32],
     past: &[Eight],
-    present: &[AtomicF32],
-    state: &[AtomicF32],
-    counters: &[AtomicU32],
+    areas: &[AtomicU32],
     logits: &[AtomicF32],
-    best: &[AtomicU64],
+    tally: &[AtomicU64],
 ) {
-    let (claimed, staged) = (shared!(lane, [u32; 1]), shared!(lane, [Four; WIDTH]));
+    let (claimed, staged) = (shared!(lane, [u32; 1]), shared!(lane, [f32; AREA]));
     let (own, width): (usize, usize) = (lane.index_in_block() % LANES, job.width as usize);
-    let state: &[AtomicF32] = &state[..STATE_LEN];
     loop {
         if own == 0 {
-            claimed.set(0, counters[0].fetch_add(1, Relaxed));
+            claimed.set(0, tally[1].fetch_add(1, Relaxed) as u32);
         }
         lane.sync_block();
         let Some(&task) = tasks.get(claimed.get(0) as usize) else {
             return;
         };
+        let earlier = |phases: u32| &areas[(task.phase - phases) as usize * AREA..][..AREA];
         let (slab, rows): (usize, usize) = (
             task.slab as usize,
             if task.kind == Kind::Contract { 1 } else { 4 },
         );
-        let share: &[Eight] = &slabs[(slab * WARPS + own / 32) * 32 * LOADS..][..32 * LOADS];
-        let weights: [Eight; LOADS] = array(|turn| share[turn * 32 + own % 32]);
+        let weights: [Eight; LOADS] = if task.kind == Kind::Attend {
+            recall(lane, &job, task, past, 0)
+        } else {
+            let share: &[Eight] = &slabs[(slab * WARPS + own / 32) * 32 * LOADS..][..32 * LOADS];
+            array(|turn| share[turn * 32 + own % 32])
+        };
         let in_slab: usize = own / 32 * rows + own % rows;
         let (row, bias): (usize, f32) = (
             task.index as usize * WARPS * rows + in_slab,
             biases[slab * SLAB_ROWS + in_slab],
         );
-        if own == 0 {
-            let before: &AtomicU32 = &counters[(task.phase as usize - 1) * COUNTER_STRIDE];
-            while before.load(Acquire) < task.needs {}
+        // Until its input is being made, only one lane of the block asks.
+        if own == 0 && task.phase >= 2 {
+            receive::<1>(earlier(2), 1, |_| 0);
         }
         lane.sync_block();
         let is_writer: bool = own % 32 < rows;
+        let [old] = match task.kind {
+            Kind::Mix if is_writer => receive(earlier(3), width, |_| row),
+            Kind::Contract if is_writer => receive(earlier(2), width, |_| row),
+            _ => [0.0],
+        };
         match task.kind {
             Kind::Embed => {
                 let (word, place) = (
@@ -336,13 +380,12 @@ pub fn step(
                     (logits.len() + job.position as usize) * width,
                 );
                 for index in (own..width).step_by(LANES) {
-                    state[STREAM + index].store(tables[word + index] + tables[place + index]);
+                    publish(&areas[index], tables[word + index] + tables[place + index]);
                 }
             }
-            Kind::Attend => attend(lane, &job, task, past, present, &state[ATTENDED..]),
+            Kind::Attend => attend(lane, &job, task, past, weights, earlier(1), earlier(0)),
             Kind::Contract => {
-                let old: f32 = state[STREAM + row].load();
-                stage::<4>(lane, &state[HIDDEN..], staged);
+                stage::<{ AREA / LANES }>(lane, earlier(1), 4 * width, staged);
                 let sum: f32 = warp_sum(
                     lane,
                     (0..LOADS)
@@ -350,27 +393,18 @@ pub fn step(
                         .sum(),
                 );
                 if is_writer {
-                    state[STREAM + row].store(old + sum + bias);
+                    publish(&earlier(0)[row], old + sum + bias);
                 }
             }
             kind => {
-                let old: f32 = if kind == Kind::Mix {
-                    state[STREAM + row].load()
-                } else {
-                    0.0
-                };
-                stage::<1>(
-                    lane,
-                    &state[if kind == Kind::Mix { ATTENDED } else { STREAM }..],
-                    staged,
-                );
+                stage::<{ WIDTH / LANES }>(lane, earlier(1), width, staged);
                 let x: f32 =
                     old + bias + four_rows(lane, &job, &weights, staged, kind != Kind::Mix);
                 match kind {
                     _ if !is_writer => {}
-                    Kind::Project => present[3 * width * task.layer as usize + row].store(x),
-                    Kind::Mix => state[STREAM + row].store(x),
-                    Kind::Expand => state[HIDDEN + row].store(
+                    Kind::Project | Kind::Mix => publish(&earlier(0)[row], x),
+                    Kind::Expand => publish(
+                        &earlier(0)[row],
                         x * fast::recip(
                             1.0 + fast::exp(-1.595_769 * x * (x * x).mul_add(0.044_715, 1.0)),
                         ),
@@ -378,47 +412,50 @@ pub fn step(
                     _ if row < logits.len() => {
                         logits[row].store(x);
                         let merit: u64 = merit(&job, row as u32, x);
-                        if merit > best[0].load(Relaxed) {
-                            best[0].fetch_max(merit, Relaxed);
+                        if merit > tally[0].load(Relaxed) {
+                            tally[0].fetch_max(merit, Relaxed);
                         }
                     }
                     _ => {}
                 }
             }
         }
-        lane.sync_block();
-        if own == 0 && task.kind != Kind::Choose {
-            counters[task.phase as usize * COUNTER_STRIDE].fetch_add(1, Release);
-        }
     }
 }
 
 #[inline(always)]
-fn round(numbers: &[f32], out: &mut Disjoint<'_, Eight>) {
-    for (index, eight) in out.iter_mut() {
-        let numbers: &[f32] = &numbers[8 * index..][..8];
-        let pair =
-            |index: usize| Pair::<bf16>::from_f32([numbers[2 * index], numbers[2 * index + 1]]).0;
-        *eight = Eight(array(|index| {
-            u32::from(pair(index)[0].to_bits()) | u32::from(pair(index)[1].to_bits()) << 16
-        }));
-    }
+fn round(number: impl Fn(usize) -> f32) -> Eight {
+    Eight(array(|index| {
+        let [low, high] = Pair::<bf16>::from_f32([number(2 * index), number(2 * index + 1)]).0;
+        u32::from(low.to_bits()) | u32::from(high.to_bits()) << 16
+    }))
 }
 
 #[gpustd::kernel]
 pub fn pack(numbers: &[f32], mut out: Disjoint<Eight>) {
-    round(numbers, &mut out);
+    for (index, eight) in out.iter_mut() {
+        let numbers: &[f32] = &numbers[8 * index..][..8];
+        *eight = round(|place| numbers[place]);
+    }
 }
 
-/// Keeps the last step's `present`, and clears what the next one needs cleared.
+/// Keeps the queries, keys and values of the step that `used` those areas, and clears others for the next.
 #[gpustd::kernel]
 pub fn prepare(
-    present: &[f32],
+    width: u32,
+    used: &[u32],
     mut kept: Disjoint<Eight>,
-    mut counters: Disjoint<u32>,
-    mut best: Disjoint<u64>,
+    mut areas: Disjoint<u32>,
+    mut tally: Disjoint<u64>,
 ) {
-    round(present, &mut kept);
-    counters.iter_mut().for_each(|(_, counter)| *counter = 0);
-    best.iter_mut().for_each(|(_, best)| *best = 0);
+    for (index, eight) in kept.iter_mut() {
+        let (layer, first): (u32, u32) = (
+            8 * index as u32 / (3 * width),
+            8 * index as u32 % (3 * width),
+        );
+        let words: &[u32] = &used[(1 + PHASES * layer as usize) * AREA + first as usize..][..8];
+        *eight = round(|place| f32::from_bits(words[place]));
+    }
+    areas.iter_mut().for_each(|(_, word)| *word = UNSET);
+    tally.iter_mut().for_each(|(_, word)| *word = 0);
 }
