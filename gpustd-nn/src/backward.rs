@@ -93,11 +93,12 @@ fn spread(mut pending: Pending) -> Result<()> {
         drop(origin);
         for (index, input) in inputs.iter().enumerate() {
             if let Some(input) = input {
-                let own: Tensor = back(&gradient, index)?
+                let mut earlier: Option<Tensor> =
+                    pending.remove(&input.number).map(|(_, earlier)| earlier);
+                let own: Tensor = back(&gradient, index, &mut earlier)?
                     .sum_to(&input.shape)?
                     .to_dtype(input.dtype)?;
-                let total: Tensor =
-                    add_to(pending.get(&input.number).map(|(_, earlier)| earlier), own)?;
+                let total: Tensor = add_to(earlier.as_ref(), own)?;
                 pending.insert(input.number, (Arc::clone(input), total));
             }
         }

@@ -8,8 +8,9 @@ use crate::dtype::DType;
 use crate::error::Result;
 use crate::storage::lock;
 
-/// Gives the gradient of the input with that number, from the gradient of the result.
-pub type Back<T> = Box<dyn FnMut(&T, usize) -> Result<T> + Send>;
+/// Gives the gradient of the input with that number, from the gradient of the result. It may take the input's gradient so
+/// far, and add that.
+pub type Back<T> = Box<dyn FnMut(&T, usize, &mut Option<T>) -> Result<T> + Send>;
 
 pub enum Origin<T> {
     /// The user asked for its gradient, which adds up here.

@@ -165,7 +165,19 @@ impl Tensor {
         self,
         operation: &'static str,
         inputs: &[&Self],
-        back: impl FnMut(&Self, usize) -> Result<Self> + Send + 'static,
+        mut back: impl FnMut(&Self, usize) -> Result<Self> + Send + 'static,
+    ) -> Self {
+        self.record_adding(operation, inputs, move |gradient, index, _| {
+            back(gradient, index)
+        })
+    }
+
+    /// The same, and `back` also gets the input's gradient so far. If it takes that, it adds it to its own.
+    pub(crate) fn record_adding(
+        self,
+        operation: &'static str,
+        inputs: &[&Self],
+        back: impl FnMut(&Self, usize, &mut Option<Self>) -> Result<Self> + Send + 'static,
     ) -> Self {
         let node = (self.dtype().is_float() && is_recorded(inputs)).then(|| {
             let inputs = inputs.iter().map(|input| input.node.clone()).collect();

@@ -4,13 +4,16 @@
 //! the logarithm to base 2 of its softmax's denominator, and its *drift* is its result times the result's gradient. Both are
 //! stored as `[head, token]`.
 
+use std::ptr::with_exposed_provenance_mut;
+
 use gpustd::DeviceCopy;
-use gpustd::device::{Disjoint, fast};
+use gpustd::device::{AtomicF32, Lane, fast};
 use gpustd::tile::{Block, Column, Matrix, Number, Tile};
 use half::{bf16, f16};
 
-use crate::run::{RUN, load, split, sum, zip};
-use crate::scalar::{Real, Wide};
+use crate::halves::{fetch, own_runs, turns};
+use crate::run::{RUN, split, sum, zip};
+use crate::scalar::{Half, Wide};
 
 /// The numbers in a query, a key or a value.
 pub const HEAD: usize = 64;
@@ -90,7 +93,7 @@ pub unsafe fn attend<T: Number>(
             if column == 0 && row < rows {
                 // SAFETY: the caller's promise, and one lane of one block has this element.
                 unsafe {
-                    std::ptr::with_exposed_provenance_mut::<f32>(first)
+                    with_exposed_provenance_mut::<f32>(first)
                         .add(row)
                         .write(level)
                 };
@@ -100,21 +103,32 @@ pub unsafe fn attend<T: Number>(
     out.store(&sums.map_rows(&total.map(fast::recip), f32::times));
 }
 
-#[gpustd::kernel(instances(<bf16>, <f16>))]
-pub fn find_drifts<T: Real>(heads: u32, results: &[T], gradients: &[T], mut out: Disjoint<f32>) {
-    let rows: u32 = split(out.len() as u32, heads).0;
-    for (index, drift) in out.iter_mut() {
-        let (head, row): (u32, u32) = split(index as u32, rows);
-        let first: usize = (row * heads + head) as usize * HEAD;
-        let dot = |run: usize| {
-            sum(zip(
-                load(results, first + run * RUN),
-                load(gradients, first + run * RUN),
-                f32::times,
-            ))
-        };
-        *drift = (0..HEAD / RUN).map(dot).sum();
-    }
+/// The launch is that of `halves::own_runs`, so eight neighbouring lanes have a head of a token.
+#[gpustd::kernel(instances(<bf16>, <f16>), max_lanes = 256)]
+pub fn find_drifts<T: Half>(
+    lane: Lane,
+    heads: u32,
+    results: &[T],
+    gradients: &[T],
+    out: &[AtomicF32],
+) {
+    const RUNS: u32 = (HEAD / RUN) as u32;
+
+    let (own, rows) = (own_runs(lane), split(out.len() as u32, heads).0);
+    let both = turns(|turn| (fetch(results, own[turn]), fetch(gradients, own[turn])));
+    turns(
+        #[inline(always)]
+        |turn| {
+            let mut drift: f32 = sum(zip(both[turn].0.widen(), both[turn].1.widen(), f32::times));
+            for mask in [1, 2, 4] {
+                drift += lane.shuffle_xor(drift, mask);
+            }
+            let (row, head): (u32, u32) = split(own[turn] / RUNS, heads);
+            if own[turn].is_multiple_of(RUNS) && row < rows {
+                out[(head * rows + row) as usize].store(drift);
+            }
+        },
+    );
 }
 
 /// What the gradient of one head of one sequence is made from.
@@ -132,7 +146,7 @@ struct Head<'a, T> {
     own: usize,
 }
 
-impl<T: Number> Head<'_, T> {
+impl<T: Number + Half> Head<'_, T> {
     #[inline(always)]
     fn column(&self, part: usize) -> usize {
         part * self.gradients.columns() + self.left
@@ -175,20 +189,16 @@ impl<T: Number> Head<'_, T> {
         out.store_with(&sums, |sum, _, _| sum * SCALE);
     }
 
-    /// The scores are transposed here: a row is a key.
+    /// The scores are transposed here: a row is a key. It stores the keys' gradient, and gives the values'.
     #[inline(always)]
-    fn of_keys_or_values<const KEYS: bool>(&self, out: &Block<T, ROWS, HEAD>) {
+    fn of_keys_and_values<'b>(&self, out: &'b Block<T, ROWS, HEAD>) -> Tile<'b, ROWS, HEAD> {
         let keys = out.load::<_, ROWS, HEAD>(self.packed, out.row(), self.column(1));
-        let values = if KEYS {
-            out.load(self.packed, out.row(), self.column(2))
-        } else {
-            keys
-        };
+        let values = out.load::<_, ROWS, HEAD>(self.packed, out.row(), self.column(2));
         let first: usize = if self.is_causal { self.own } else { 0 };
         let down =
             |matrix: Matrix<T>| matrix.down::<ROWS, HEAD>(self.top + first * ROWS, self.left);
         let steps: usize = self.levels.len().saturating_sub(first);
-        let mut sums: Tile<'_, ROWS, HEAD> = out.zeros();
+        let (mut of_keys, mut of_values) = (out.zeros::<HEAD>(), out.zeros::<HEAD>());
         out.for_each(
             down(self.packed),
             down(self.gradients),
@@ -204,28 +214,32 @@ impl<T: Number> Head<'_, T> {
                     weights = weights
                         .map_indexed(|weight, key, query| if key > query { 0.0 } else { weight });
                 }
-                if KEYS {
-                    let pulls = out
-                        .product(values, gradients.transposed())
-                        .map_indexed(|pull, _, query| pull - drifts[query % ROWS]);
-                    sums.add_tile_product(&weights.zip(&pulls, f32::times), queries);
-                } else {
-                    sums.add_tile_product(&weights, gradients);
-                }
+                of_values.add_tile_product(&weights, gradients);
+                let pulls = out
+                    .product(values, gradients.transposed())
+                    .map_indexed(|pull, _, query| pull - drifts[query % ROWS]);
+                of_keys.add_tile_product(&weights.zip(&pulls, f32::times), queries);
             },
         );
-        out.store_with(&sums, |sum, _, _| if KEYS { sum * SCALE } else { sum });
+        out.store_with(&of_keys, |sum, _, _| sum * SCALE);
+        of_values
     }
 }
 
-/// The gradient of `packed`. A block's column says whether it has queries, keys or values.
-#[gpustd::kernel(instances(<bf16>, <f16>))]
-pub fn attend_back<T: Number>(
+/// The gradient of `packed`. A block's column says whether it has queries, keys or values. The last two share their scores, so
+/// a block of keys does the work of both.
+///
+/// # Safety
+///
+/// The output starts at `address`, and has the sizes of `packed`. Its sequences are whole.
+#[gpustd::kernel(instances(<bf16>, <f16>), min_blocks = 3)]
+pub unsafe fn attend_back<T: Number + Half>(
     sequences: Sequences,
     packed: Matrix<T>,
     gradients: Matrix<T>,
     levels: &[f32],
     drifts: &[f32],
+    address: usize,
     out: Block<T, ROWS, HEAD>,
 ) {
     let (part, left): (u32, u32) = split(out.column() as u32, gradients.columns() as u32);
@@ -244,7 +258,21 @@ pub fn attend_back<T: Number>(
     };
     match part {
         0 => head.of_queries(&out),
-        1 => head.of_keys_or_values::<true>(&out),
-        _ => head.of_keys_or_values::<false>(&out),
+        1 => {
+            let pitch: usize = out.columns();
+            let corner: usize = out.row() * pitch + head.column(2);
+            _ = head
+                .of_keys_and_values(&out)
+                .map_indexed(|sum, row, column| {
+                    // SAFETY: the caller's promise. The block that has this element leaves it alone.
+                    unsafe {
+                        with_exposed_provenance_mut::<T>(address)
+                            .add(corner + row * pitch + column)
+                            .write(T::narrow(sum))
+                    };
+                    sum
+                });
+        }
+        _ => {}
     }
 }

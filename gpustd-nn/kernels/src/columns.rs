@@ -1,10 +1,10 @@
 //! Sums down the columns of a tall matrix of half floats: the gradients of biases, and of a layer norm's weights.
 
-use gpustd::device::{AtomicF32, Lane, shared};
+use gpustd::device::{AtomicF32, Disjoint, Lane, shared};
 use half::{bf16, f16};
 
 use crate::halves::{TURNS, fetch, turns};
-use crate::run::{RUN, Run, each, zip};
+use crate::run::{RUN, Run, each, sum, zip};
 use crate::scalar::{Half, Wide};
 
 /// A block has `COLUMNS`, and takes `ROWS` in a turn.
@@ -12,6 +12,7 @@ pub const COLUMNS: usize = 64;
 pub const ROWS: usize = 32;
 const ACROSS: usize = COLUMNS / RUN;
 pub const LANES: usize = ROWS * ACROSS;
+pub const MAX_PARTS: usize = TURNS * RUN;
 
 /// The grid's x chooses the columns, and its y the *part* of the rows. The output is `[parts, width]`.
 ///
@@ -77,5 +78,16 @@ pub fn sum_columns<T: Half, const NORM: bool>(
             .map(|row| staged.get((kind * ROWS + row) * COLUMNS + own % COLUMNS))
             .sum();
         out[(part as usize * kinds + kind) * width as usize + column].store(total);
+    }
+}
+
+/// Adds up that output's parts. A lane loads all of its numbers at once.
+#[gpustd::kernel]
+pub fn add_parts(parts: &[f32], mut out: Disjoint<f32>) {
+    let width: usize = out.len();
+    for (column, total) in out.iter_mut() {
+        let part = |part: usize| parts.get(part * width + column).copied().unwrap_or(0.0);
+        let [a, b, c, d] = turns(|turn| each(|place| part(turn * RUN + place)));
+        *total = (sum(a) + sum(b)) + (sum(c) + sum(d));
     }
 }

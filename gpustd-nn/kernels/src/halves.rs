@@ -74,8 +74,11 @@ pub(crate) unsafe fn put<T: Half>(out: &mut Disjoint<'_, T>, run: u32, values: R
 }
 
 /// The numbers of runs that no other lane has, in a launch of one dimension that covers under 2^32 runs.
+///
+/// The first block has the last runs. Other kernels go forwards, so each then starts with what the one before left in the cache.
 #[inline(always)]
 pub(crate) fn own_runs(lane: Lane) -> [u32; TURNS] {
-    let first: u32 = lane.block_idx().x * (TURNS as u32 * LANES) + lane.thread_idx().x;
+    let first: u32 =
+        (lane.grid_dim().x - 1 - lane.block_idx().x) * (TURNS as u32 * LANES) + lane.thread_idx().x;
     turns(|turn| first + turn as u32 * LANES)
 }

@@ -6,7 +6,7 @@ use half::{bf16, f16};
 use crate::halves::{Fetched, TURNS, check_start, fetch, put, turns};
 use crate::row::warp_sum;
 use crate::run::{Aligned, RUN, Run, each, sum, zip};
-use crate::scalar::Half;
+use crate::scalar::{Half, Wide};
 
 pub const MAX_WIDTH: usize = 32 * TURNS * RUN;
 
@@ -116,16 +116,18 @@ pub unsafe fn warp_norm<T: Half>(
     }
 }
 
-/// The gradient of the input.
+/// The gradient of the input, plus `earlier` unless that is empty.
 ///
 /// # Safety
 ///
 /// As for `warp_norm`.
 #[gpustd::kernel(instances(<bf16>, <f16>), max_lanes = 256)]
+#[allow(clippy::too_many_arguments)]
 pub unsafe fn warp_norm_back<T: Half>(
     lane: Lane,
     values: &[T],
     gradients: &[T],
+    earlier: &[T],
     weights: &[f32],
     means: &[f32],
     gains: &[f32],
@@ -140,6 +142,7 @@ pub unsafe fn warp_norm_back<T: Half>(
         part.fetch(values),
         part.fetch(gradients),
     );
+    let earlier = part.fetch(earlier);
     let normal = |turn: usize| zip(row[turn].widen(), [mean; RUN], |x, mean| (x - mean) * gain);
     let pull = |turn: usize, run: usize| zip(gradients[turn].widen(), weights[run].0, |g, w| g * w);
     let total: f32 = part.mean(lane, pull);
@@ -150,8 +153,9 @@ pub unsafe fn warp_norm_back<T: Half>(
         #[inline(always)]
         |turn, run, place| {
             let slope = |normal: f32, pull: f32| gain * normal.mul_add(-along, pull - total);
+            let own: Run<f32> = zip(normal(turn), pull(turn, run), slope);
             // SAFETY: the caller's promise, so each row has one warp.
-            unsafe { put(&mut out, place, zip(normal(turn), pull(turn, run), slope)) };
+            unsafe { put(&mut out, place, zip(own, earlier[turn].widen(), f32::plus)) };
         },
     );
 }

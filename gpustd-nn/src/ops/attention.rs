@@ -7,7 +7,7 @@ use super::product::check_factors;
 use crate::dtype::with_type;
 use crate::error::{Result, invalid, require};
 use crate::layout::Layout;
-use crate::tensor::{Tensor, cover};
+use crate::tensor::{Tensor, cover_halves};
 
 /// Which keys each query may see.
 #[derive(Clone, Copy, Debug)]
@@ -169,16 +169,18 @@ impl Tensor {
         }))?;
         let kept: Self = result.clone();
         Ok(result.record(OPERATION, &[self], move |gradient, _| {
-            let (gradient, layout): (Self, Layout) = (gradient.contiguous()?, Layout::new(OPERATION, packed.shape())?);
+            let (gradient, layout): (Self, Layout) = (gradient.aligned()?, Layout::new(OPERATION, packed.shape())?);
             with_type!(half T = packed.dtype() => {
                 let [packed, results, gradients] = [&packed, &kept, &gradient].map(Self::elements::<T>);
                 let drifts: Self = Self::make::<f32>(for_queries.clone(), |out| {
-                    find_drifts::<T>::launch(cover(heads * rows), heads as u32, &results, &gradients, out)
+                    find_drifts::<T>::launch(cover_halves(rows * width), heads as u32, &results, &gradients, out)
                 })?;
                 let [levels, drifts] = [&levels, &drifts].map(Self::elements::<f32>);
                 Self::make::<T>(layout, |out| {
                     let (packed, gradients) = ((&packed, rows, 3 * width), (&gradients, rows, width));
-                    attend_back::<T>::launch(Shape::tiles(), sequences, packed, gradients, &levels, &drifts, (out, rows, 3 * width))
+                    let address: usize = out.address() as usize;
+                    // SAFETY: that is the output's address, and the tokens are a multiple of `STEP`.
+                    unsafe { attend_back::<T>::launch(Shape::tiles(), sequences, packed, gradients, &levels, &drifts, address, (out, rows, 3 * width)) }
                 })
             })
         }))

@@ -62,6 +62,14 @@ impl Tensor {
         Ok(())
     }
 
+    /// Contiguous, and at the start of a run. It records nothing.
+    pub(crate) fn aligned(&self) -> Result<Self> {
+        match self.layout.is_contiguous() && self.is_aligned() {
+            true => Ok(self.detach()),
+            false => self.copied(Layout::new("contiguous", self.shape())?, self.dtype()),
+        }
+    }
+
     /// The same numbers, in row-major order without gaps. It copies only if they are not so already.
     pub fn contiguous(&self) -> Result<Self> {
         if self.layout.is_contiguous() {

@@ -8,7 +8,7 @@ use gpustd_nn_kernels::norm::{
 use gpustd_nn_kernels::run::RUN;
 use gpustd_nn_kernels::warp_norm::{MAX_WIDTH, warp_norm, warp_norm_back};
 
-use super::reduce::column_parts;
+use super::reduce::column_sums;
 use crate::dtype::{DType, with_type};
 use crate::error::{Result, require};
 use crate::layout::Layout;
@@ -66,15 +66,18 @@ impl Rows {
         }))
     }
 
-    fn input_gradient(&self, gradient: &Tensor) -> Result<Tensor> {
+    fn input_gradient(&self, gradient: &Tensor, earlier: &mut Option<Tensor>) -> Result<Tensor> {
         let suits_warps: bool = self.suits_warps(gradient);
         let (layout, grid, values) = (self.layout()?, self.grid(suits_warps), &self.values);
         let [weights, means, gains] =
             [&self.weights, &self.means, &self.gains].map(Tensor::elements::<f32>);
         if suits_warps {
+            let earlier: Option<Tensor> =
+                earlier.take().as_ref().map(Tensor::aligned).transpose()?;
             // SAFETY: as above.
             return with_type!(half T = values.dtype() => Tensor::make::<T>(layout, |out| unsafe {
-                warp_norm_back::<T>::launch(grid, &values.elements::<T>(), &gradient.elements::<T>(), &weights, &means, &gains, out)
+                let earlier = earlier.as_ref().map_or_else(|| values.no_elements::<T>(), Tensor::elements);
+                warp_norm_back::<T>::launch(grid, &values.elements::<T>(), &gradient.elements::<T>(), &earlier, &weights, &means, &gains, out)
             }));
         }
         with_type!(float T = values.dtype() => Tensor::make::<T>(layout, |out| {
@@ -85,9 +88,8 @@ impl Rows {
     fn weight_gradient(&mut self, gradient: &Tensor) -> Result<Tensor> {
         let (values, width): (&Tensor, usize) = (&self.values, self.weights.len());
         if self.suits_warps(gradient) {
-            let parts: Tensor =
-                column_parts(gradient, width, Some([values, &self.means, &self.gains]))?;
-            let both: Tensor = parts.sum(&[0])?;
+            let both: Tensor =
+                column_sums(gradient, width, Some([values, &self.means, &self.gains]))?;
             self.bias_gradient = Some(both.select(0, 0)?);
             return both.select(0, 1);
         }
@@ -133,11 +135,11 @@ impl Tensor {
             bias_gradient: None,
         };
         let result: Self = rows.normalised(&Self::f32_or_empty(Some(bias))?, epsilon)?;
-        Ok(result.record(
+        Ok(result.record_adding(
             "layer_norm",
             &[self, weight, bias],
-            move |gradient, index| match index {
-                0 => rows.input_gradient(&gradient.contiguous()?),
+            move |gradient, index, earlier| match index {
+                0 => rows.input_gradient(&gradient.contiguous()?, earlier),
                 1 => rows.weight_gradient(&gradient.contiguous()?),
                 _ => Ok(rows
                     .bias_gradient

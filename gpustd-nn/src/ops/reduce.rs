@@ -1,7 +1,7 @@
 //! Sums, means and extremes along axes.
 
 use gpustd::host::Shape;
-use gpustd_nn_kernels::columns::{COLUMNS, LANES, sum_columns};
+use gpustd_nn_kernels::columns::{COLUMNS, LANES, MAX_PARTS, add_parts, sum_columns};
 use gpustd_nn_kernels::map::Op;
 use gpustd_nn_kernels::reduce::{Reduction, Stage, reduce};
 use gpustd_nn_kernels::run::RUN;
@@ -19,19 +19,19 @@ const SHARE: usize = 32;
 /// From this many rows, a matrix has a kernel of its own.
 const TALL: usize = 256;
 
-/// Parts of the sums down the columns, as `sum_columns` gives them. `norm` has a layer norm's input, means and gains.
-pub fn column_parts(matrix: &Tensor, width: usize, norm: Option<[&Tensor; 3]>) -> Result<Tensor> {
+/// The sums down the columns, as `[1, width]`. With a layer norm's input, means and gains, a second row has its weights' gradient.
+pub fn column_sums(matrix: &Tensor, width: usize, norm: Option<[&Tensor; 3]>) -> Result<Tensor> {
     /// About as many as an H100 runs at once.
     const BLOCKS: usize = 528;
 
     let across: usize = width.div_ceil(COLUMNS);
     let parts: usize = (BLOCKS / across)
         .min(matrix.len() / width / TALL)
-        .clamp(1, SHARE);
+        .clamp(1, MAX_PARTS);
     let grid: Shape = Shape::new((across as u32, parts as u32), LANES as u32);
     let layout: Layout = Layout::new("sum", &[parts, 1 + usize::from(norm.is_some()), width])?;
     let none: Tensor = Tensor::f32_or_empty(None)?;
-    with_type!(half T = matrix.dtype() => Tensor::make::<f32>(layout, |out| {
+    let parts: Tensor = with_type!(half T = matrix.dtype() => Tensor::make::<f32>(layout, |out| {
         let (rows, width, none) = (matrix.elements::<T>(), width as u32, none.elements::<f32>());
         match norm {
             Some([values, means, gains]) => {
@@ -39,7 +39,10 @@ pub fn column_parts(matrix: &Tensor, width: usize, norm: Option<[&Tensor; 3]>) -
             }
             None => sum_columns::<T, false>::launch(grid, width, &rows, &rows, &none, &none, out),
         }
-    }))
+    }))?;
+    Tensor::make::<f32>(Layout::new("sum", &parts.shape()[1..])?, |out| {
+        add_parts::launch(Shape::cover(out.len(), 64), &parts.elements::<f32>(), out)
+    })
 }
 
 /// Reduces the middle axis of a tensor without gaps that is taken as `[outer, len, inner]`.
@@ -54,8 +57,7 @@ fn reduce_middle(
         && inner >= COLUMNS
         && values.has_whole_runs(inner)
     {
-        values = column_parts(&values, inner, None)?;
-        len = values.shape()[0];
+        return column_sums(&values, inner, None);
     }
     loop {
         // A long row is taken as eight columns, so that lanes load runs.
