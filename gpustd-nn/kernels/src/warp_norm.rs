@@ -73,7 +73,7 @@ fn numbers(all: &[f32], part: Part) -> &[Aligned<f32>] {
 
 /// # Safety
 ///
-/// The launch has one dimension, whole warps, and under 2^32 lanes.
+/// The launch has whole warps, and the rows have under 2^32 runs in all.
 #[gpustd::kernel(instances(<bf16>, <f16>), max_lanes = 256)]
 #[allow(clippy::too_many_arguments)]
 pub unsafe fn warp_norm<T: Half>(
@@ -121,7 +121,7 @@ pub unsafe fn warp_norm<T: Half>(
 /// # Safety
 ///
 /// As for `warp_norm`.
-#[gpustd::kernel(instances(<bf16>, <f16>), max_lanes = 256)]
+#[gpustd::kernel(instances(<bf16>, <f16>), max_lanes = 256, min_blocks = 3)]
 #[allow(clippy::too_many_arguments)]
 pub unsafe fn warp_norm_back<T: Half>(
     lane: Lane,
