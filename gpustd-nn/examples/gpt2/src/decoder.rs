@@ -1,4 +1,4 @@
-//! Lays out a model for the kernel in `step.rs`, and launches that.
+//! Lays out a model for the kernel in `step`, and launches that.
 
 use anyhow::{Result, ensure};
 use gpustd::host::{Buffer, Device, Shape};
@@ -6,9 +6,10 @@ use gpustd_nn::layers::LayerNorm;
 use gpustd_nn::{DType, Parameter, Tensor, next_seed, no_grad};
 
 use crate::model::{Config, Gpt2, Projection};
-use crate::step::{
-    AREA, Eight, HEAD, Job, Kind, LANES, PHASES, SLAB_ROWS, Task, UNSET, WIDTH, pack, prepare, step,
-};
+use crate::step::areas::{AREA, PHASES, UNSET, prepare};
+use crate::step::numbers::{Eight, pack};
+use crate::step::step;
+use crate::step::task::{HEAD, Job, Kind, LANES, SLAB_ROWS, Task, WIDTH};
 
 /// Two for each multiprocessor of an H100. Any number works.
 const BLOCKS: u32 = 264;
