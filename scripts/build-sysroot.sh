@@ -39,6 +39,10 @@ assemble_library() {
         patch --directory "$stage" -p1 --quiet --batch --forward --no-backup-if-mismatch <"$file" ||
             die "$file does not apply to rust-src $rust_version"
     done
+    # These files work as they are on the C library, once their code for Linux is chosen.
+    (cd "$stage/library" && xargs sed -i 's/target_os = "linux"/any(&, target_os = "cuda")/g') \
+        <"$checkout/patched-std/as-linux.txt"
+    cp -R "$checkout/gpu-libc/c/src" "$stage/library/gpustd-c"
     cp -R "$checkout/gpu-libc/src" "$stage/library/gpustd-libc"
     cp -R "$checkout/rayon-engine/src" "$stage/library/gpustd-rayon"
     cp -R "$checkout/hostcall-protocol/src" "$stage/library/gpustd-hostcall-protocol"

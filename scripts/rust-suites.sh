@@ -92,7 +92,7 @@ build_shard() {
     [ "$shard" != std.sync ] || flags+=('-Zcrate-attr=feature(sync_poison_mod)')
     rm -f "$out/$shard".*
     native_tests "${flags[@]}" >"$out/$shard.native" &&
-        GPUSTD_ALL_FEATURES=1 "$home/bin/gpustd-rustc" "${flags[@]}" "${gpu_flags[@]}" \
+        GPUSTD_ALL_FEATURES=1 "$home/bin/gpustd-rustc" "${flags[@]}" "${gpu_flags[@]}" --linux=false \
             -Copt-level=2 -L "$work/rand/$target/release/deps" -o "$work/$shard/image.gpu" &&
         mv "$work/$shard/image.gpu" "$out/$shard.gpu"
 }

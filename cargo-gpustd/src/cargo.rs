@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::process::Command;
 use std::{env, io};
 
-use gpustd_driver::{ARCH_VARIABLE, Home, PTXAS_VARIABLE, TARGET, Tool};
+use gpustd_driver::{ARCH_VARIABLE, Home, PTXAS_VARIABLE, TARGET, Tool, UNSTABLE_CARGO_VARIABLE};
 
 use crate::Error;
 
@@ -27,12 +27,20 @@ pub fn for_gpu(home: &Home, verb: &str, args: &[OsString]) -> Result<Command, Er
     // As an array, the path may hold spaces.
     let runner = toml_string(&home.program("gpustd-run").to_string_lossy());
     let runner = format!("target.{TARGET}.runner=[{runner}]");
+    let scripts = toml_string(&home.script_runner().to_string_lossy());
+    let scripts = format!("host.runner=[{scripts}]");
     let mut command = pinned(home);
-    command
-        .args([
-            verb, "--target", TARGET, "--config", &linker, "--config", &runner,
-        ])
-        .args(args);
+    command.env(UNSTABLE_CARGO_VARIABLE, "nightly").args([
+        verb,
+        "--target",
+        TARGET,
+        "-Zhost-config",
+        "-Ztarget-applies-to-host",
+    ]);
+    for setting in [linker, runner, scripts] {
+        command.args(["--config", &setting]);
+    }
+    command.args(args);
     // Otherwise the cc crate would build C for the host, and the failure would come much later.
     for language in ["CC", "CXX"] {
         command.env(format!("{language}_{TARGET}"), home.c_compiler());

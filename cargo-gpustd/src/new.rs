@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::fs;
+use std::io::Write;
 use std::path::Path;
 use std::process::{Command, ExitCode};
 
@@ -12,6 +13,12 @@ use crate::{Error, cargo};
 
 /// The first program of a new project.
 pub const MAIN: &str = include_str!("../template/main.rs");
+
+const SEES_LINUX: &str = "
+[package.metadata.gpustd]
+# On the GPU too, `cfg(unix)` and `cfg(target_os = \"linux\")` hold.
+linux = true
+";
 
 pub fn create(home: &Home, args: &[OsString]) -> Result<ExitCode, Error> {
     let path = args
@@ -36,6 +43,13 @@ pub fn create(home: &Home, args: &[OsString]) -> Result<ExitCode, Error> {
             return Ok(ExitCode::FAILURE);
         }
     }
+    let manifest = path.join("Cargo.toml");
+    let file = fs::File::options().append(true).open(&manifest);
+    file.and_then(|mut file| file.write_all(SEES_LINUX.as_bytes()))
+        .map_err(|source| Error::Write {
+            path: manifest,
+            source,
+        })?;
     eprintln!("In {}, try: cargo gpustd run", path.display());
     Ok(ExitCode::SUCCESS)
 }

@@ -85,6 +85,8 @@ pub struct Context {
     pub name_bytes: u8,
     pub name: [u8; 64],
     pub own_cache: Cache,
+    /// What a thread shares with its handle. A lane does not set it.
+    pub thread: *mut (),
 }
 
 const _: () = {

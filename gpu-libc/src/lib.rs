@@ -2,7 +2,7 @@
 //!
 //! It depends on `core` and the protocol crate alone, and reaches the hardware through the few
 //! functions of `primitive`, so the same code serves a GPU and the cpu device. It is not a public
-//! interface: only std and the `gpustd` crate of the same installation call it.
+//! interface: only std, the C library in `../c` and the `gpustd` crate of the same installation call it.
 //!
 //! A module imports only those before it in this order: `primitive`; `boot` and `context`, with the parts
 //! of a context; waiting, `company`, `mem` and `merge`; `heap`; `hostcall`; `profile`; `thread`; `kernel`;
@@ -49,7 +49,7 @@ mod ring;
 mod roll;
 mod segments;
 mod size_class;
-mod spin_lock;
+pub mod spin_lock;
 mod start;
 pub mod thread;
 pub mod time;

@@ -7,8 +7,19 @@ use crate::context::{self, Role};
 use crate::protocol::{Fault, Op, Stream};
 use crate::{hostcall, output, primitive, ring};
 
-/// Ends the program with this status, after all output so far.
+unsafe extern "C" {
+    /// The C library's. The linker removes the call from a program that registers no handler.
+    safe fn gpustd_run_exit_handlers();
+}
+
+/// Runs the handlers that `atexit` was given, and then ends the program.
 pub fn exit(code: i32) -> ! {
+    gpustd_run_exit_handlers();
+    exit_at_once(code)
+}
+
+/// Ends the program with this status, after all output so far.
+pub fn exit_at_once(code: i32) -> ! {
     // The call returns only where the host is a program of its own, which goes on without us.
     let _ = hostcall::call(Op::Exit, [code as u64, 0, 0, 0], &[], &mut []);
     primitive::trap()

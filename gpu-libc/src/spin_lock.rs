@@ -6,6 +6,7 @@ use core::sync::atomic::Ordering::{Acquire, Relaxed, Release};
 use crate::backoff::Backoff;
 
 /// Zeroed memory is an open lock.
+#[derive(Default)]
 #[repr(transparent)]
 pub struct SpinLock(AtomicU32);
 

@@ -142,7 +142,7 @@ operations! {
 
     // Sockets.
 
-    /// `[family, type]`: returns a descriptor.
+    /// `[family, type, protocol]`: returns a descriptor.
     Socket = 96,
     /// `[fd]`: the input is an address.
     Bind = 97,
@@ -214,4 +214,7 @@ operations! {
     Random = 155,
     /// `[errno]`: outputs the C library's text for an error code.
     ErrorMessage = 156,
+
+    /// `[number, first, second, third]`: one of the [calls that the C library adds](crate::os::system).
+    System = 160,
 }

@@ -13,6 +13,7 @@ use std::time::{Duration, Instant};
 use std::{io, thread};
 
 use gpustd_hostcall_protocol::os::process::STDIO_INHERIT;
+use gpustd_hostcall_protocol::os::system::SEND_MESSAGE;
 use gpustd_hostcall_protocol::{Call, Op, Reply, Request, Stream};
 
 use crate::admission::Permit;
@@ -133,6 +134,12 @@ impl Backlogs {
             Op::Write | Op::Send | Op::Shutdown => vec![request.args[0]],
             // Queued text needs no other number, and that of the pipe's reader must be free to go.
             Op::Close if matches!(request.args[0], 1 | 2) => vec![request.args[0]],
+            Op::System => match (request.args[0] as libc::c_long, request.args[2]) {
+                (libc::SYS_dup3, target @ (1 | 2)) => vec![target],
+                (libc::SYS_shutdown | libc::SYS_sendfile, _) => vec![request.args[1]],
+                _ if request.args[0] == SEND_MESSAGE => vec![request.args[1]],
+                _ => return false,
+            },
             Op::Spawn => {
                 let stdio = self.calls.spawn_stdio(call, request).into_iter().flatten();
                 let number = |(own, given): (i32, i32)| {

@@ -78,7 +78,7 @@ link_toolchain() {
     local name
     mkdir -p "$home/libexec" "$home/cache"
     ln -sfn "$toolchain" "$home/toolchain"
-    for name in rustc rustdoc clippy-driver cc; do
+    for name in rustc rustdoc clippy-driver cc build-script; do
         ln -sfn ../bin/gpustd-rustc "$home/libexec/$name"
     done
 }

@@ -1,6 +1,8 @@
 //! One thread's life, from its allocation until it is joined or detached.
 
 use core::alloc::Layout;
+use core::mem::ManuallyDrop;
+use core::ptr;
 use core::sync::atomic::AtomicU32;
 use core::sync::atomic::Ordering::{AcqRel, Acquire, Relaxed};
 
@@ -13,6 +15,8 @@ use crate::primitive::{self, Entry};
 pub struct Thread {
     entry: Entry,
     argument: *mut u8,
+    /// What a POSIX thread returned.
+    result: *mut u8,
     area: *mut u8,
     area_bytes: usize,
     /// `RUNNING`, then `ENDED` or `DETACHED`.
@@ -41,6 +45,7 @@ impl Thread {
             this.write(Self {
                 entry,
                 argument,
+                result: ptr::null_mut(),
                 area,
                 area_bytes,
                 state: AtomicU32::new(RUNNING),
@@ -67,6 +72,7 @@ impl Thread {
             let (area, area_bytes) = ((*this).area, (*this).area_bytes);
             let (context, left) = context::lay_out(area, area_bytes, role, (*worker).slot);
             (*context).cache = (*worker).cache;
+            (*context).thread = this.cast();
             context::call_on(context, left, start, this.cast());
             spare::give(area, area_bytes);
         }
@@ -95,8 +101,41 @@ unsafe impl Send for JoinHandle {}
 unsafe impl Sync for JoinHandle {}
 
 impl JoinHandle {
+    /// The thread's `pthread_t`.
+    pub fn id(&self) -> usize {
+        self.0.expose_provenance()
+    }
+
+    /// As [`Self::id`], leaving the thread to be joined or detached later.
+    pub fn into_id(self) -> usize {
+        ManuallyDrop::new(self).id()
+    }
+
+    /// # Safety
+    ///
+    /// `id` came from [`Self::into_id`], and has not been used so before.
+    pub unsafe fn from_id(id: usize) -> Self {
+        Self(ptr::with_exposed_provenance_mut(id))
+    }
+
     /// Waits until the thread and its exit hook have ended.
     pub fn join(self) {
+        // Dropping the handle acquires what the thread did.
+        self.wait();
+    }
+
+    /// As [`Self::join`], with what the thread gave to [`set_result`].
+    pub fn join_for_result(self) -> *mut u8 {
+        self.wait();
+        // SAFETY: the thread has ended, and lives until the handle is dropped.
+        unsafe {
+            (*self.0).state.load(Acquire);
+            (*self.0).result
+        }
+    }
+
+    #[inline]
+    fn wait(&self) {
         // SAFETY: the thread lives until the handle is dropped.
         let state = unsafe { &(*self.0).state };
         let mut backoff = Backoff::eager(Backoff::SHORT);
@@ -104,7 +143,24 @@ impl JoinHandle {
             // SAFETY: the word is borrowed.
             unsafe { primitive::wait(state, RUNNING, backoff.next_nap(), u64::MAX) };
         }
-        // Dropping the handle acquires what the thread did.
+    }
+}
+
+/// The caller's `pthread_t`.
+pub fn own_id() -> usize {
+    let context: *mut Context = context::current();
+    match context::role() {
+        Role::Lane => context.addr(),
+        // SAFETY: the context is this thread's, and `Thread::run` set the field.
+        _ => unsafe { (*context).thread }.expose_provenance(),
+    }
+}
+
+/// Leaves a value for whoever joins this thread.
+pub fn set_result(result: *mut u8) {
+    if context::role() != Role::Lane {
+        // SAFETY: as in `own_id`. Nothing reads the field before the thread has ended.
+        unsafe { (*(*context::current()).thread.cast::<Thread>()).result = result };
     }
 }
 

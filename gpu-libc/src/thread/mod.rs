@@ -7,8 +7,8 @@ use core::sync::atomic::Ordering::Relaxed;
 use core::sync::atomic::{AtomicU32, AtomicU64};
 use core::time::Duration;
 
-pub use handle::JoinHandle;
 use handle::Thread;
+pub use handle::{JoinHandle, own_id, set_result};
 pub(crate) use worker::crowds_device;
 
 use crate::boot::boot;
@@ -70,6 +70,10 @@ pub fn set_name(name: &[u8]) {
             .copy_from_nonoverlapping(name.as_ptr(), length);
         (*context).name_bytes = length as u8;
     }
+}
+
+pub fn is_main() -> bool {
+    context::role() == context::Role::Main
 }
 
 /// The size for a pool of threads.

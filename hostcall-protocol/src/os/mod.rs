@@ -8,6 +8,7 @@ pub mod fs;
 pub mod io;
 pub mod net;
 pub mod process;
+pub mod system;
 
 pub use errno::Errno;
 

@@ -6,6 +6,8 @@
 
 use std::collections::BTreeSet;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd, OwnedFd, RawFd};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Once, PoisonError, RwLock};
 
 use rustix::fs::FileType;
@@ -18,6 +20,8 @@ use super::wire::{Error, Result};
 pub struct Descriptor {
     handle: Handle,
     kind: FileType,
+    /// The opposite of `FD_CLOEXEC`. The host's own descriptor always has that flag.
+    is_inherited: AtomicBool,
 }
 
 #[derive(Debug)]
@@ -44,6 +48,23 @@ impl Descriptor {
     /// Whether this is the host's standard stream of that number.
     pub(super) fn is_standard(&self, number: RawFd) -> bool {
         matches!(self.handle, Handle::Standard(fd) if fd.as_raw_fd() == number)
+    }
+
+    pub(super) fn is_inherited(&self) -> bool {
+        self.is_inherited.load(Relaxed)
+    }
+
+    pub(super) fn set_inherited(&self, is_inherited: bool) {
+        self.is_inherited.store(is_inherited, Relaxed);
+    }
+
+    fn owning(fd: OwnedFd, kind: FileType, is_inherited: bool) -> Arc<Self> {
+        make_room_after(fd.as_raw_fd());
+        Arc::new(Self {
+            handle: Handle::Owned(fd),
+            kind,
+            is_inherited: is_inherited.into(),
+        })
     }
 
     pub(super) fn duplicate(&self) -> Result<OwnedFd> {
@@ -84,6 +105,7 @@ impl Descriptors {
             Some(Arc::new(Descriptor {
                 handle: Handle::Standard(fd),
                 kind: kind_of(fd),
+                is_inherited: true.into(),
             }))
         });
         Descriptors(RwLock::new(Table {
@@ -107,12 +129,42 @@ impl Descriptors {
 
     /// Gives `fd` the lowest free number, as Linux does.
     pub fn insert(&self, fd: OwnedFd, kind: FileType) -> usize {
-        self.insert_from(0, fd, kind)
+        self.insert_from(0, fd, kind, false)
     }
 
     pub fn duplicate(&self, number: u64) -> Result<usize> {
+        self.duplicate_from(number, FIRST_ORDINARY as i32, false)
+    }
+
+    /// Gives the open file a second number, `lowest` or above.
+    pub fn duplicate_from(&self, number: u64, lowest: i32, is_inherited: bool) -> Result<usize> {
         let original = self.get(number)?;
-        Ok(self.insert_from(FIRST_ORDINARY, original.duplicate()?, original.kind))
+        let lowest: usize = allowed_number(lowest).ok_or(Error::INVAL)?;
+        Ok(self.insert_from(lowest, original.duplicate()?, original.kind, is_inherited))
+    }
+
+    /// Gives the open file the number `target` too, and closes what had it.
+    pub fn duplicate_onto(&self, number: u64, target: i32, is_inherited: bool) -> Result<()> {
+        let original = self.get(number)?;
+        let target: usize = allowed_number(target).ok_or(Error::BADF)?;
+        let copy = Descriptor::owning(original.duplicate()?, original.kind, is_inherited);
+        let mut table = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let replaced: Option<Arc<Descriptor>> = table.put(target, copy);
+        // Closing can take long, so it must not hold the table.
+        drop(table);
+        drop(replaced);
+        Ok(())
+    }
+
+    /// What a child gets beside its standard streams, by number.
+    pub fn inherited(&self) -> Vec<(RawFd, Arc<Descriptor>)> {
+        let table = self.0.read().unwrap_or_else(PoisonError::into_inner);
+        let slots = (0..).zip(&table.slots).skip(FIRST_ORDINARY);
+        slots
+            .filter_map(|(number, slot)| {
+                Some((number, slot.clone().filter(|fd| fd.is_inherited())?))
+            })
+            .collect()
     }
 
     pub fn close(&self, number: u64) -> Result<()> {
@@ -127,22 +179,41 @@ impl Descriptors {
         Ok(())
     }
 
-    fn insert_from(&self, lowest: usize, fd: OwnedFd, kind: FileType) -> usize {
-        make_room_after(fd.as_raw_fd());
-        let descriptor = Some(Arc::new(Descriptor {
-            handle: Handle::Owned(fd),
-            kind,
-        }));
+    pub fn insert_from(
+        &self,
+        lowest: usize,
+        fd: OwnedFd,
+        kind: FileType,
+        is_inherited: bool,
+    ) -> usize {
+        let descriptor = Descriptor::owning(fd, kind, is_inherited);
         let mut table = self.0.write().unwrap_or_else(PoisonError::into_inner);
-        if let Some(&number) = table.free.range(lowest..).next() {
-            table.free.remove(&number);
-            table.slots[number] = descriptor;
-            number
-        } else {
-            table.slots.push(descriptor);
-            table.slots.len() - 1
-        }
+        let free: Option<usize> = table.free.range(lowest..).next().copied();
+        let number: usize = free.unwrap_or(table.slots.len().max(lowest));
+        table.put(number, descriptor);
+        number
     }
+}
+
+impl Table {
+    /// Returns what had the number.
+    fn put(&mut self, number: usize, descriptor: Arc<Descriptor>) -> Option<Arc<Descriptor>> {
+        self.free.extend(self.slots.len()..number);
+        self.free.remove(&number);
+        self.slots.resize(self.slots.len().max(number + 1), None);
+        self.slots[number].replace(descriptor)
+    }
+}
+
+/// A number that the program may choose for a descriptor. The table grows to hold it.
+fn allowed_number(number: i32) -> Option<usize> {
+    const MOST: u64 = 1 << 16;
+    let limit: u64 = getrlimit(Resource::Nofile)
+        .current
+        .map_or(MOST, |limit| limit.min(MOST));
+    usize::try_from(number)
+        .ok()
+        .filter(|&number| (number as u64) < limit)
 }
 
 /// Lifts the soft limit on open files once half of the usual 1,024 are in use, since a GPU runs

@@ -11,7 +11,9 @@ mod io;
 mod net;
 mod pace;
 mod process;
+mod signals;
 mod system;
+mod system_call;
 mod trace;
 mod wire;
 
@@ -26,6 +28,7 @@ use descriptors::Descriptors;
 use environment::Environment;
 pub use pace::Pace;
 use process::Children;
+use signals::Signals;
 use wire::{Error, Result, done, put_bytes, put_list, put_path, put_record};
 
 /// What the program is told about itself.
@@ -43,6 +46,7 @@ pub struct Linux {
     descriptors: Descriptors,
     environment: Environment,
     children: Children,
+    signals: Signals,
 }
 
 impl Linux {
@@ -53,6 +57,7 @@ impl Linux {
             descriptors: Descriptors::with_standard_streams(),
             environment: Environment::default(),
             children: Children::default(),
+            signals: Signals::default(),
         }
     }
 
@@ -134,7 +139,7 @@ impl Linux {
             Op::Canonicalize => put_path(output, wire::on_path(input, std::fs::canonicalize)),
             Op::Copy => put_record(output, || wire::on_paths(input, a, std::fs::copy)),
 
-            Op::Socket => net::socket(table, a, b),
+            Op::Socket => net::socket(table, a, b, c),
             Op::Bind => done(net::bind(&*fd()?, input)),
             Op::Listen => done(net::listen(&*fd()?, b)),
             Op::Connect => done(net::connect(&*fd()?, b, input)),
@@ -172,6 +177,16 @@ impl Linux {
             Op::Now => put_record(output, || Ok(system::now())),
             Op::Random => system::random(output),
             Op::ErrorMessage => put_bytes(output, system::error_message(a as i32).as_bytes()),
+
+            Op::System => {
+                let state = system_call::State {
+                    table,
+                    environment: &self.environment,
+                    children: &self.children,
+                    signals: &self.signals,
+                };
+                system_call::serve(&state, args, input, output)
+            }
         }
     }
 }

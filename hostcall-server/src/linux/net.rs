@@ -1,6 +1,7 @@
-//! TCP and UDP sockets, and name look-up.
+//! Sockets, and name look-up. The C library makes its other calls on them through `system_call`.
 
 use std::net::{Ipv4Addr, Ipv6Addr, SocketAddr, SocketAddrV6, ToSocketAddrs};
+use std::num::NonZero;
 use std::os::fd::{AsFd, AsRawFd};
 
 use gpustd_hostcall_protocol::os::net::{self as abi, Accepted, Address, LookedUp};
@@ -8,12 +9,12 @@ use gpustd_hostcall_protocol::os::{FOREVER, Record};
 use rustix::event::{PollFd, PollFlags};
 use rustix::fs::{FileType, OFlags};
 use rustix::net::{
-    AddressFamily, RecvFlags, SendFlags, Shutdown, SocketAddrAny, SocketFlags, SocketType,
+    AddressFamily, Protocol, RecvFlags, SendFlags, Shutdown, SocketAddrAny, SocketFlags, SocketType,
 };
 
 use super::descriptors::{Descriptor, Descriptors};
 use super::io::{set_nonblocking, wait_for};
-use super::wire::{self, Error, Result, narrow, put_bytes, retry};
+use super::wire::{self, Error, Result, check, narrow, put_bytes, retry};
 
 /// The options that a program may use, each with its level, its name and the size of its value.
 /// None of the values holds a pointer or a descriptor.
@@ -88,18 +89,24 @@ fn encode_any(address: Option<SocketAddrAny>) -> Address {
     address.map_or_else(Address::default, encode_address)
 }
 
-pub fn socket(table: &Descriptors, family: u64, kind: u64) -> Result<usize> {
+pub fn socket(table: &Descriptors, family: u64, kind: u64, protocol: u64) -> Result<usize> {
     let family = match narrow(family)? {
+        libc::AF_UNIX => AddressFamily::UNIX,
         abi::AF_INET => AddressFamily::INET,
         abi::AF_INET6 => AddressFamily::INET6,
         _ => return Err(Error::AFNOSUPPORT),
     };
-    let kind = match narrow(kind)? {
+    let kind: i32 = narrow(kind)?;
+    let mut flags = SocketFlags::CLOEXEC;
+    flags.set(SocketFlags::NONBLOCK, kind & libc::SOCK_NONBLOCK != 0);
+    let kind = match kind & !libc::SOCK_NONBLOCK {
         abi::SOCK_STREAM => SocketType::STREAM,
         abi::SOCK_DGRAM => SocketType::DGRAM,
+        libc::SOCK_SEQPACKET => SocketType::SEQPACKET,
         _ => return Err(Error::SOCKTNOSUPPORT),
     };
-    let fd = rustix::net::socket_with(family, kind, SocketFlags::CLOEXEC, None)?;
+    let protocol = NonZero::new(narrow(protocol)?).map(Protocol::from_raw);
+    let fd = rustix::net::socket_with(family, kind, flags, protocol)?;
     Ok(table.insert(fd, FileType::Socket))
 }
 
@@ -202,13 +209,6 @@ fn allowed_option(level: u64, name: u64) -> Result<(i32, i32, usize)> {
     found.copied().ok_or(Error::NOPROTOOPT)
 }
 
-fn check(status: libc::c_int) -> Result<()> {
-    match status {
-        0 => Ok(()),
-        _ => Err(wire::from_io(std::io::Error::last_os_error())),
-    }
-}
-
 pub fn get_option(fd: &Descriptor, level: u64, name: u64, output: &mut [u8]) -> Result<usize> {
     let (level, name, size) = allowed_option(level, name)?;
     let value = output.get_mut(..size).ok_or(Error::RANGE)?;
@@ -226,7 +226,7 @@ pub fn set_option(fd: &Descriptor, level: u64, name: u64, value: &[u8]) -> Resul
     }
     let (fd, length) = (fd.as_fd().as_raw_fd(), size as libc::socklen_t);
     // SAFETY: `value` is `length` bytes long, and the listed options hold no pointers.
-    check(unsafe { libc::setsockopt(fd, level, name, value.as_ptr().cast(), length) })
+    check(unsafe { libc::setsockopt(fd, level, name, value.as_ptr().cast(), length) }).map(drop)
 }
 
 /// The whole reply to a look-up.

@@ -1,6 +1,6 @@
 //! Tells the calls that return at once from those that may wait.
 
-use gpustd_hostcall_protocol::os::{fs, net};
+use gpustd_hostcall_protocol::os::{FOREVER, fs, net, system};
 use gpustd_hostcall_protocol::{Errno, Op};
 use rustix::event::{PollFd, PollFlags, Timespec};
 use rustix::fs::OFlags;
@@ -38,6 +38,12 @@ impl Linux {
             Op::Sync | Op::RemoveDirAll | Op::Copy => true,
             Op::Connect | Op::Accept | Op::Send | Op::LookUp => true,
             Op::Spawn | Op::HomeDir => true,
+            Op::System => match system::signature(args).map(|call| call.pace) {
+                Ok(system::Pace::Quick) | Err(_) => false,
+                Ok(system::Pace::SlowUnless(bits)) => args[2] as u32 & bits == 0,
+                Ok(system::Pace::Polls) => args[2] != 0,
+                Ok(_) => true,
+            },
             _ => false,
         };
         if may_block {
@@ -57,11 +63,32 @@ impl Linux {
                 let attempt = self.serve(op, [args[0], args[1] | fs::LOCK_NB, 0, 0], &[], &mut []);
                 return attempt != Err(Errno::EAGAIN);
             }
+            Op::System => return self.is_system_call_ready(args),
             _ => return true,
         };
         let waits = |fd: &Descriptor| would_wait(fd, op, event);
         self.pace(op, args) == Pace::Quick
             || self.descriptors.get(args[0]).and_then(|fd| waits(&fd)) != Ok(true)
+    }
+
+    fn is_system_call_ready(&self, args: [u64; 4]) -> bool {
+        let [_, fd, second, _] = args;
+        let has_no_event = |fd: &Descriptor| {
+            rustix::event::poll(
+                &mut [PollFd::new(fd, PollFlags::IN)],
+                Some(&Timespec::default()),
+            ) == Ok(0)
+        };
+        let like: Op = match system::signature(args).map(|call| call.pace) {
+            Ok(system::Pace::Accepts) => Op::Accept,
+            Ok(system::Pace::Receives) => Op::Receive,
+            Ok(system::Pace::Sends) if second & net::MSG_DONTWAIT as u64 == 0 => Op::Send,
+            Ok(system::Pace::Polls) if second == FOREVER => {
+                return !self.descriptors.get(fd).is_ok_and(|fd| has_no_event(&fd));
+            }
+            _ => return true,
+        };
+        self.is_ready(like, [fd, second, 0, 0])
     }
 }
 

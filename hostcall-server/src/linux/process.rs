@@ -1,21 +1,24 @@
-//! The program's children. It can wait for and signal these, and no other process.
+//! The program's children. It can wait for these, and for none of the host's own.
 
 use std::collections::HashMap;
 use std::ffi::OsStr;
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread;
+use std::time::Duration;
 
 use gpustd_hostcall_protocol::os::Record;
 use gpustd_hostcall_protocol::os::process::{self as abi, Spawn, Spawned};
 use rustix::fs::FileType;
+use rustix::io::fcntl_dupfd_cloexec;
 use rustix::process::{Pid, WaitId, WaitIdOptions};
 
 use super::descriptors::Descriptors;
 use super::environment::Environment;
-use super::wire::{self, Error, Result, narrow, retry};
+use super::wire::{self, Error, Result, check, narrow, retry};
 
 /// A child leaves the map, under its lock, as it is reaped. So an id in the map is never one that
 /// Linux has given to some other process.
@@ -34,12 +37,15 @@ impl Children {
         input: &[u8],
     ) -> Result<Spawned> {
         let (request, list) = wire::take_record::<Spawn>(input)?;
-        let mut child = command(request, list, environment)?
+        let mut command: Command = command(request, list, environment)?;
+        pass_on(table, &mut command)?;
+        let mut child = command
             .stdin(stream(table, 0, request.stdio[0])?)
             .stdout(stream(table, 1, request.stdio[1])?)
             .stderr(stream(table, 2, request.stdio[2])?)
             .spawn()
             .map_err(wire::from_io)?;
+        drop(command);
 
         let pipes: [Option<OwnedFd>; 3] = [
             child.stdin.take().map(Into::into),
@@ -81,11 +87,93 @@ impl Children {
         let children = self.lock();
         let child = children.get(&pid).ok_or(Error::SRCH)?;
         // SAFETY: `kill` touches no memory.
-        match unsafe { libc::kill(child.id().cast_signed(), signal) } {
-            0 => Ok(()),
-            _ => Err(wire::from_io(std::io::Error::last_os_error())),
+        check(unsafe { libc::kill(child.id().cast_signed(), signal) }).map(drop)
+    }
+
+    /// `waitid`, as if the host had no children but the program's.
+    pub fn wait_id(&self, kind: libc::idtype_t, id: i32, options: i32) -> Result<Change> {
+        /// Linux cannot wait for some of a process's children and leave the others.
+        const NAP: Duration = Duration::from_millis(1);
+        let group = |pid: i32| rustix::process::getpgid(Pid::from_raw(pid.max(0))).ok();
+        loop {
+            let mut children = self.lock();
+            let mut wanted: Vec<i32> = children.keys().map(|&pid| pid as i32).collect();
+            match kind {
+                libc::P_ALL => {}
+                libc::P_PID => wanted.retain(|&pid| pid == id),
+                libc::P_PGID if id == 0 => wanted.retain(|&pid| group(pid) == group(0)),
+                libc::P_PGID => wanted.retain(|&pid| Pid::as_raw(group(pid)) == id),
+                _ => return Err(Error::INVAL),
+            }
+            for &pid in &wanted {
+                let change = Change::of(pid, options | libc::WNOHANG)?;
+                if let [libc::SIGCHLD, _, code, ..] = change.info {
+                    let has_ended =
+                        matches!(code, libc::CLD_EXITED | libc::CLD_KILLED | libc::CLD_DUMPED);
+                    if has_ended && options & libc::WNOWAIT == 0 {
+                        children.remove(&(pid as u64));
+                    }
+                    return Ok(change);
+                }
+            }
+            drop(children);
+            match wanted[..] {
+                [] => return Err(Error::CHILD),
+                _ if options & libc::WNOHANG != 0 => return Ok(Change::default()),
+                [pid] if kind == libc::P_PID => _ = Change::of(pid, options | libc::WNOWAIT)?,
+                _ => thread::sleep(NAP),
+            }
         }
     }
+}
+
+/// What became of a child: `siginfo_t` and `rusage`. It is all zeros if nothing did.
+#[derive(Default)]
+pub struct Change {
+    pub info: [i32; 32],
+    pub usage: [u64; 18],
+}
+
+impl Change {
+    fn of(pid: i32, options: i32) -> Result<Self> {
+        let mut change = Self::default();
+        let (info, usage) = (&raw mut change.info, &raw mut change.usage);
+        // SAFETY: the arrays have the sizes of the two structures.
+        retry(|| {
+            check(unsafe {
+                libc::syscall(libc::SYS_waitid, libc::P_PID, pid, info, options, usage)
+            })
+        })?;
+        Ok(change)
+    }
+}
+
+/// Gives the child the descriptors that lack `FD_CLOEXEC`, under the program's numbers.
+fn pass_on(table: &Descriptors, command: &mut Command) -> Result<()> {
+    let inherited = table.inherited();
+    let Some(&(highest, _)) = inherited.last() else {
+        return Ok(());
+    };
+    let mut moves: Vec<(OwnedFd, RawFd, OwnedFd)> = Vec::new();
+    for (number, descriptor) in inherited {
+        // This takes the number if the host has it free. Otherwise std might use it to hear that `exec` failed.
+        let placeholder: OwnedFd = fcntl_dupfd_cloexec(&descriptor, number)?;
+        moves.push((
+            fcntl_dupfd_cloexec(&descriptor, highest + 1)?,
+            number,
+            placeholder,
+        ));
+    }
+    // SAFETY: `dup2` touches no memory, and may be called after `fork`.
+    unsafe {
+        command.pre_exec(move || {
+            for (from, number, _) in &moves {
+                check(libc::dup2(from.as_raw_fd(), *number))?;
+            }
+            Ok(())
+        });
+    }
+    Ok(())
 }
 
 /// The items of a list.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use gpustd_hostcall_protocol::Op;
 use gpustd_hostcall_protocol::os::fs::{CWD, Times};
 use gpustd_hostcall_protocol::os::process::Spawn;
-use gpustd_hostcall_protocol::os::{FOREVER, Record};
+use gpustd_hostcall_protocol::os::{FOREVER, Record, system};
 
 use super::{Linux, net, process, wire};
 
@@ -19,7 +19,9 @@ const ITEMS_SHOWN: usize = 32;
 impl Linux {
     /// One line that shows a call and its arguments, however malformed they are.
     pub fn describe(op: Op, args: [u64; 4], input: &[u8]) -> String {
-        format!("{}({})", op.name(), arguments(op, args, input).join(", "))
+        let call = system::signature(args).ok().filter(|_| op == Op::System);
+        let name: &str = call.map_or(op.name(), |call| call.name);
+        format!("{name}({})", arguments(op, args, input).join(", "))
     }
 }
 
@@ -68,7 +70,34 @@ fn arguments(op: Op, args: [u64; 4], input: &[u8]) -> Vec<String> {
         Op::Spawn => process::items(after(Spawn::SIZE))
             .map(|items| items.take(ITEMS_SHOWN).map(name).collect())
             .unwrap_or_default(),
+
+        Op::System => match system::signature(args) {
+            Ok(call) => system_arguments(call.args, args, input),
+            Err(_) => numbers(4),
+        },
     }
+}
+
+/// The numbers and the leading texts of a call of the C library. A buffer shows as `_`.
+fn system_arguments(kinds: &[system::Arg], args: [u64; 4], input: &[u8]) -> Vec<String> {
+    let (words, texts) = input.split_at(input.len().min(8 * kinds.len().saturating_sub(3)));
+    let words = words
+        .as_chunks()
+        .0
+        .iter()
+        .map(|word| u64::from_le_bytes(*word));
+    let mut texts = texts.split(|&byte| byte == 0);
+    let show = |(kind, word): (&system::Arg, u64)| match kind {
+        _ if !kind.is_pointer() => number(word),
+        _ if word == 0 => "NULL".to_owned(),
+        system::Arg::Text => name(texts.next().unwrap_or_default()),
+        _ => "_".to_owned(),
+    };
+    kinds
+        .iter()
+        .zip(args.into_iter().skip(1).chain(words))
+        .map(show)
+        .collect()
 }
 
 fn number(number: u64) -> String {

@@ -18,6 +18,14 @@ pub fn from_io(error: std::io::Error) -> Error {
 /// Repeats a system call that a signal interrupted. The signal was the host's, not the program's.
 pub use rustix::io::retry_on_intr as retry;
 
+/// The result of a C function that fails with -1 and `errno`.
+pub fn check(result: impl Into<i64>) -> Result<u64> {
+    match result.into() {
+        -1 => Err(from_io(std::io::Error::last_os_error())),
+        value => Ok(value.cast_unsigned()),
+    }
+}
+
 /// An argument that must fit a narrower type.
 pub fn narrow<T: TryFrom<u64>>(number: u64) -> Result<T> {
     number.try_into().map_err(|_| Error::INVAL)

@@ -2,7 +2,7 @@
 
 use std::ffi::{OsStr, OsString};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::Error;
 
@@ -68,6 +68,17 @@ impl Args {
             values.push(value.ok_or(Error::NoValue(name))?);
         }
         Ok(values)
+    }
+
+    /// The crate's root.
+    pub fn source(&self) -> Option<&Path> {
+        let mut paths = self.0.iter().map(Path::new);
+        paths.find(|path| path.extension().is_some_and(|end| end == "rs") && path.is_file())
+    }
+
+    pub fn emits(&self, kind: &str) -> bool {
+        self.value("--emit")
+            .is_some_and(|list| list.split(',').any(|one| one == kind))
     }
 
     /// The first native library that `-l` asks to have linked statically.

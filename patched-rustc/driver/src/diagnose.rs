@@ -1,21 +1,11 @@
 //! Explains failures that the compiler reports badly or not at all.
 
 use crate::package::Package;
+use crate::view::View;
 use crate::{Error, Home};
 
 /// The status with which rustc exits after a panic of its own.
 const COMPILER_PANIC: i32 = 101;
-
-/// What rustc's errors hold when code asks for a part of Unix that the target lacks.
-const UNIX_ONLY: [&str; 7] = [
-    "import `libc::",
-    "imports `libc::",
-    "crate `libc`",
-    "crate `rustix`",
-    "` in `unix`",
-    "` in `os::unix`",
-    "`linux` in `os`",
-];
 
 pub fn foreign_code(package: Option<&Package>, what: &str) -> Error {
     Error::ForeignCode {
@@ -29,6 +19,7 @@ pub fn foreign_code(package: Option<&Package>, what: &str) -> Error {
 pub fn advice(
     home: &Home,
     package: Option<&Package>,
+    view: &View,
     status: Option<i32>,
     stderr: &str,
 ) -> Option<String> {
@@ -45,26 +36,24 @@ pub fn advice(
                 .to_owned(),
         )
     } else if status == Some(1) {
-        portability(package?, stderr)
+        portability(package?, view)
     } else {
         None
     }
 }
 
-fn portability(package: &Package, stderr: &str) -> Option<String> {
-    let remedy = package.remedy();
-    if UNIX_ONLY.iter().any(|text| stderr.contains(text)) {
-        Some(format!(
-            "{package} needs a Unix-only interface. The GPU has no C library, and of \
-             `std::os::unix` only `ffi`, `fs`, `io` and `process`.\n  {remedy}"
-        ))
-    } else if package.is_published() {
-        // A published crate compiles somewhere, so what it lacks is code for this target.
-        Some(format!(
-            "{package} does not compile for the GPU, most likely because it has code only for \
-             the systems that it knows, such as Unix and Windows.\n  {remedy}"
-        ))
+/// A published crate compiles somewhere, so what it lacks is code for this target.
+fn portability(package: &Package, view: &View) -> Option<String> {
+    let known: &str = if view.is_linux {
+        "processors"
     } else {
-        None
-    }
+        "systems"
+    };
+    package.is_published().then(|| {
+        format!(
+            "{package} does not compile for the GPU, most likely because it has code only for \
+             the {known} that it knows.\n  {}",
+            package.remedy()
+        )
+    })
 }

@@ -21,6 +21,12 @@ pub enum Error {
     ArgumentFile { path: PathBuf, source: io::Error },
     #[error("{0} needs a value")]
     NoValue(&'static str),
+    #[error("{0} must be true or false")]
+    NotBoolean(String),
+    #[error("cannot read {}: {reason}", .path.display())]
+    Manifest { path: PathBuf, reason: String },
+    #[error("cannot run the build script {}: {source}", .path.display())]
+    BuildScript { path: PathBuf, source: io::Error },
     #[error("cannot add to {}, by which cargo knows when to build again: {source}", .path.display())]
     DepInfo { path: PathBuf, source: io::Error },
     #[error("cannot write an adjusted copy of a crate to {}: {source}", .path.display())]

@@ -4,7 +4,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use crate::{C_COMPILER, Error, PTXAS_VARIABLE, TARGET, Tool};
+use crate::{C_COMPILER, Error, PTXAS_VARIABLE, SCRIPT_RUNNER, TARGET, Tool};
 
 /// The folder that gpustd is installed in.
 #[derive(Clone, Debug)]
@@ -43,6 +43,11 @@ impl Home {
     /// The driver under the name of a C compiler, as which it explains that there is none.
     pub fn c_compiler(&self) -> PathBuf {
         self.0.join("libexec").join(C_COMPILER)
+    }
+
+    /// The driver under the name that makes it run a build script.
+    pub fn script_runner(&self) -> PathBuf {
+        self.0.join("libexec").join(SCRIPT_RUNNER)
     }
 
     /// The pinned Rust toolchain.

@@ -8,8 +8,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode, Stdio};
 
 use crate::args::{Args, codegen_option, joined};
+use crate::dep_info::DepInfo;
 use crate::machine_code::MachineCode;
 use crate::package::Package;
+use crate::view::View;
 use crate::{C_COMPILER, Error, Home, TARGET, adjust, diagnose, settings};
 
 /// A custom target needs an unstable compiler. Allowing only the features that GPU code needs keeps
@@ -43,9 +45,17 @@ pub struct Invocation {
     home: Home,
     tool: Tool,
     args: Vec<OsString>,
-    for_gpu: bool,
     package: Option<Package>,
-    machine_code: Option<MachineCode>,
+    /// None for the host.
+    gpu: Option<Gpu>,
+}
+
+/// What a compilation for the GPU depends on, beside what rustc knows of.
+#[derive(Debug)]
+struct Gpu {
+    machine_code: MachineCode,
+    view: View,
+    dep_info: Option<DepInfo>,
 }
 
 impl Invocation {
@@ -66,10 +76,18 @@ impl Invocation {
             Some(target) => target == TARGET,
             None => stands_in.is_none() && !given.is_empty(),
         };
-        let (args, machine_code) = if for_gpu {
-            let code = MachineCode::take(&home, &mut args)?;
+        let (args, gpu) = if for_gpu {
+            let gpu = Gpu {
+                machine_code: MachineCode::take(&home, &mut args)?,
+                view: View::take(package.as_ref(), &mut args)?,
+                dep_info: DepInfo::of(&args),
+            };
+            let conditions: Vec<OsString> = gpu.view.flags(package.as_ref(), &args);
             let args = gpu_args(&home, args, package.as_ref())?;
-            ([args, code.link_args()].concat(), Some(code))
+            (
+                [args, conditions, gpu.machine_code.link_args()].concat(),
+                Some(gpu),
+            )
         } else {
             (given, None)
         };
@@ -77,9 +95,8 @@ impl Invocation {
             home,
             tool: stands_in.unwrap_or(Tool::Rustc),
             args,
-            for_gpu,
             package,
-            machine_code,
+            gpu,
         })
     }
 
@@ -92,9 +109,9 @@ impl Invocation {
         };
         let mut command = Command::new(&path);
         command.args(&self.args);
-        if !self.for_gpu {
+        let Some(gpu) = self.gpu else {
             return Err(failed(command.exec()));
-        }
+        };
         self.home.require_sysroot()?;
         if self.tool == Tool::Rustdoc && self.args.iter().any(|word| word == "--test") {
             // Given a custom target by name it panics, and given one by path it rejects our std.
@@ -117,13 +134,18 @@ impl Invocation {
             seen.push_str(&String::from_utf8_lossy(&line));
         }
         let status = child.wait().map_err(failed)?;
-        if let Some(advice) =
-            diagnose::advice(&self.home, self.package.as_ref(), status.code(), &seen)
-        {
+        if let Some(advice) = diagnose::advice(
+            &self.home,
+            self.package.as_ref(),
+            &gpu.view,
+            status.code(),
+            &seen,
+        ) {
             eprintln!("gpustd-rustc: {advice}");
         }
-        if let Some(machine_code) = self.machine_code.filter(|_| status.success()) {
-            machine_code.record()?;
+        if let Some(dep_info) = gpu.dep_info.filter(|_| status.success()) {
+            dep_info.add(&gpu.view.evidence, &[])?;
+            gpu.machine_code.record(&dep_info)?;
         }
         let code = status
             .code()
@@ -142,13 +164,14 @@ fn gpu_args(
         let what = format!("the native library `{library}`");
         return Err(diagnose::foreign_code(package, &what));
     }
-    let mut features = ALLOWED_FEATURES.to_vec();
     if let Some(package) = package {
-        features.extend(adjust::apply(package, &mut args)?);
+        adjust::apply(package, &mut args)?;
     }
 
     let mut added: Vec<OsString> = vec![
         "-Zunstable-options".into(),
+        // The C library is part of std, and a function of any other is reported where it is used.
+        "-Zlink-native-libraries=no".into(),
         joined("-Clinker=", home.program("gpustd-link")),
         joined("-Clink-arg=--home=", home.root()),
         joined("-Clink-arg=--toolchain=", home.toolchain()),
@@ -160,7 +183,7 @@ fn gpu_args(
         added.push(joined("--sysroot=", home.sysroot()));
     }
     if env::var_os(ALL_FEATURES_VARIABLE).is_none_or(|value| value != "1") {
-        added.push(joined("-Zallow-features=", features.join(",")));
+        added.push(joined("-Zallow-features=", ALLOWED_FEATURES.join(",")));
         added.extend(crate::features::for_kernels(&args.0));
     }
     // The compiler writes to our pipe, so it cannot see the terminal for itself.
@@ -224,7 +247,7 @@ mod tests {
             ),
         ] {
             let run = plan(program, args);
-            assert!(!run.for_gpu);
+            assert!(run.gpu.is_none());
             assert_eq!(run.args, args);
         }
     }
@@ -235,7 +258,7 @@ mod tests {
             "libexec/clippy-driver",
             &["rustc", "a.rs", "--target", TARGET],
         );
-        assert!(run.for_gpu);
+        assert!(run.gpu.is_some());
         assert_eq!((run.tool, &run.args[0]), (Tool::Clippy, &"rustc".into()));
         assert!(!has(&run, "--target=nvptx64-nvidia-cuda-std"));
     }

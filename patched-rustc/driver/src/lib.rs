@@ -6,6 +6,8 @@
 
 mod adjust;
 mod args;
+pub mod build_script;
+mod dep_info;
 mod diagnose;
 mod error;
 mod features;
@@ -14,6 +16,7 @@ mod invocation;
 mod machine_code;
 mod package;
 mod settings;
+mod view;
 
 pub use error::Error;
 pub use home::Home;
@@ -30,6 +33,13 @@ pub const PTXAS_VARIABLE: &str = "GPUSTD_PTXAS";
 
 /// The name under which build scripts start the driver when they want C compiled for the GPU.
 const C_COMPILER: &str = "cc";
+
+/// The name under which cargo starts the driver to run a build script.
+pub const SCRIPT_RUNNER: &str = "build-script";
+
+/// Set to `nightly`, it lets the pinned cargo take a runner for build scripts. `RUSTC_BOOTSTRAP` would too, but
+/// build scripts watch that one, and would run again for each native build in between.
+pub const UNSTABLE_CARGO_VARIABLE: &str = "__CARGO_TEST_CHANNEL_OVERRIDE_DO_NOT_USE_THIS";
 
 /// The only Rust release that can read the installed libraries.
 pub const RUST_VERSION: &str = "1.95.0";

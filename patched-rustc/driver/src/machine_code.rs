@@ -1,10 +1,11 @@
 //! Asks the linker for machine code, and has cargo link again when that request changes.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
-use std::{env, fs, io};
+use std::path::PathBuf;
+use std::{env, slice};
 
-use crate::args::{Args, codegen_option, joined};
+use crate::args::{Args, joined};
+use crate::dep_info::DepInfo;
 use crate::{ARCH_VARIABLE, Error, Home, PTXAS_VARIABLE};
 
 #[derive(Debug)]
@@ -12,8 +13,7 @@ pub struct MachineCode {
     /// The kinds of GPU, which the linker checks. There may be none.
     archs: Vec<String>,
     ptxas: PathBuf,
-    /// The file from which cargo learns what an image was made of.
-    dep_info: Option<PathBuf>,
+    links_image: bool,
 }
 
 impl MachineCode {
@@ -31,7 +31,7 @@ impl MachineCode {
         Ok(Self {
             archs: archs.collect(),
             ptxas: home.ptxas(),
-            dep_info: dep_info_of_image(args),
+            links_image: links_image(args),
         })
     }
 
@@ -46,55 +46,25 @@ impl MachineCode {
             .collect()
     }
 
-    /// Adds the variables and ptxas to what rustc has recorded, as if the source had read them.
-    pub fn record(&self) -> Result<(), Error> {
-        let Some(path) = &self.dep_info else {
-            return Ok(());
-        };
-        let extend = || -> io::Result<()> {
-            let mut text = fs::read_to_string(path)?;
-            let mut variables = vec![ARCH_VARIABLE];
-            if !self.archs.is_empty() {
-                variables.push(PTXAS_VARIABLE);
-                // cargo reads only the first rule.
-                let ptxas = self.ptxas.to_string_lossy().replace(' ', "\\ ");
-                text = text.replacen('\n', &format!(" {ptxas}\n"), 1);
-            }
-            for name in variables {
-                let escape = |value: String| value.replace('\\', "\\\\").replace('\n', "\\n");
-                let value = env::var(name).map(|value| format!("={}", escape(value)));
-                text += &format!("# env-dep:{name}{}\n", value.unwrap_or_default());
-            }
-            fs::write(path, text)
-        };
-        extend().map_err(|source| Error::DepInfo {
-            path: path.clone(),
-            source,
-        })
+    /// Adds the variables and ptxas to what an image was made of.
+    pub fn record(&self, dep_info: &DepInfo) -> Result<(), Error> {
+        match (self.links_image, self.archs.is_empty()) {
+            (false, _) => Ok(()),
+            (true, true) => dep_info.add(&[], &[ARCH_VARIABLE]),
+            (true, false) => dep_info.add(
+                slice::from_ref(&self.ptxas),
+                &[ARCH_VARIABLE, PTXAS_VARIABLE],
+            ),
+        }
     }
 }
 
-/// Where rustc writes its dependencies, if this is cargo's way of linking an image.
-fn dep_info_of_image(args: &Args) -> Option<PathBuf> {
-    let emits = |kind| {
-        args.value("--emit")
-            .is_some_and(|list| list.split(',').any(|one| one == kind))
-    };
+/// Whether this is cargo's way of linking an image.
+fn links_image(args: &Args) -> bool {
     let is_image = args.0.iter().any(|word| word == "--test")
         || args
             .0
             .windows(2)
             .any(|pair| pair[0] == "--crate-type" && (pair[1] == "bin" || pair[1] == "cdylib"));
-    let is_cargos = env::var_os("CARGO_CRATE_NAME").is_some() && args.value("-o").is_none();
-    if !(is_cargos && is_image && emits("link") && emits("dep-info")) {
-        return None;
-    }
-    let mut options = args.0.iter().filter_map(|word| codegen_option(word));
-    let suffix = options.find(|(name, _)| name == "extra-filename");
-    let name = format!(
-        "{}{}.d",
-        args.value("--crate-name")?,
-        suffix.map_or("", |(_, suffix)| suffix)
-    );
-    Some(Path::new(args.value("--out-dir")?).join(name))
+    is_image && args.emits("link")
 }

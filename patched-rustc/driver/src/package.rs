@@ -3,6 +3,9 @@
 use std::path::PathBuf;
 use std::{env, fmt};
 
+use crate::TARGET;
+use crate::args::Args;
+
 #[derive(Clone, Debug)]
 pub struct Package {
     pub name: String,
@@ -21,6 +24,13 @@ impl Package {
             folder: env::var_os("CARGO_MANIFEST_DIR")?.into(),
             is_primary: env::var_os("CARGO_PRIMARY_PACKAGE").is_some(),
         })
+    }
+
+    /// Whether cargo or a build script started this compilation. A test that starts one also passes on its package.
+    pub fn builds(&self, args: &Args) -> bool {
+        let crate_name: Option<String> = env::var("CARGO_CRATE_NAME").ok();
+        crate_name.is_some_and(|name| args.value("--crate-name") == Some(&name))
+            || env::var_os("TARGET").is_some_and(|target| target == TARGET)
     }
 
     /// Whether it came from a registry, directly or through `cargo vendor`. Those add these

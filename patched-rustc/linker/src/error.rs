@@ -22,10 +22,14 @@ pub enum Error {
     Conflict(String),
     #[error("the installed runtime lacks `{0}`; run scripts/setup.sh --std again")]
     Installation(String),
-    #[error("{}\nC libraries and system calls do not exist on the GPU: use a pure-Rust crate or feature instead", .0.join("\n"))]
+    #[error("{}\ngpustd's C library lacks these, and no other library exists on the GPU: use a crate or feature that does without them", .0.join("\n"))]
     Undefined(Vec<String>),
     #[error("{place} uses {construct}, which the GPU target does not support")]
     Unsupported { place: String, construct: String },
+    #[error(
+        "a kernel uses {0}, and so does a constructor. Constructors run before `main`, and an image of kernels has none"
+    )]
+    Constructor(String),
     #[error("the kernel `{name}` {problem}")]
     Kernel { name: String, problem: String },
     #[error("the foreign function `{name}` {problem}")]

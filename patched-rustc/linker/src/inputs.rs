@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use object::read::archive::ArchiveFile;
 
 use crate::llvm::{Context, Machine, Module};
-use crate::{Error, Options, primitives, symbols};
+use crate::{Error, Options, lower, primitives, symbols};
 
 /// Crates that every program needs, which rustc does not pass for a `no_std` crate.
 const RUNTIME_CRATES: [&str; 2] = [symbols::RUNTIME_CRATE, "gpustd_hostcall_protocol"];
@@ -55,6 +55,9 @@ pub fn load<'c>(context: &'c Context, options: &Options) -> Result<Module<'c>, E
                 if from_sysroot {
                     function.set_tag(symbols::SYSROOT, "");
                 }
+            }
+            if name == symbols::C_LIBRARY && from_sysroot {
+                lower::c_calls::make_replaceable(&module);
             }
             merger.push(module, bitcode.len())?;
         }

@@ -57,8 +57,9 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), 
             || global.is_function() && !global.is_local() && symbols::is_builtin(global)
     };
 
-    lower::unsupported::reject_constructors(module)?;
     roots::drop_linker_hints(module);
+    lower::c_calls::run(module)?;
+    lower::sections::run(module);
     lower::shared_arrays::run(module)?;
     let exported: Vec<Value> = module
         .definitions()
@@ -69,9 +70,11 @@ fn lower(module: &Module<'_>, options: &Options) -> Result<(Manifest, Statics), 
                 && !function.name().starts_with("_R")
         })
         .collect();
+    lower::constructors::run(module, &exported)?;
     roots::keep(module, |global| {
         may_be_called(global) || exported.contains(&global) || kernel::bulk::is_hook(global)
     });
+    lower::constructors::drop_unused_exit_handlers(module);
     kernel::bulk::prepare(module);
     roots::keep(module, |global| {
         may_be_called(global) || exported.contains(&global)

@@ -52,6 +52,7 @@ pub const TILES: &str = "gpustd-tiles";
 pub const CLUSTER: &str = "gpustd-cluster";
 
 pub const RUNTIME_CRATE: &str = "gpustd_libc";
+pub const C_LIBRARY: &str = "gpustd_c";
 
 pub fn crate_of(function: Value) -> String {
     function

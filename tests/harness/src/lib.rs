@@ -8,6 +8,7 @@
 pub mod assemble;
 pub mod bad_input;
 pub mod check;
+pub mod crate_suites;
 pub mod directives;
 pub mod kit;
 pub mod machine_code;

@@ -42,11 +42,14 @@ pub struct Process {
 }
 
 impl Process {
-    /// Starts `command` in an empty folder.
+    /// Starts `command`, in an empty folder unless it names its own.
     pub fn start(command: &mut Command, timeout: Duration) -> Result<Self> {
         let folder = tempfile::tempdir()?;
-        command.current_dir(&folder).env("RUST_BACKTRACE", "0");
+        if command.get_current_dir().is_none() {
+            command.current_dir(&folder);
+        }
         command
+            .env("RUST_BACKTRACE", "0")
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .stderr(Stdio::piped());

@@ -57,6 +57,8 @@ pub fn write(
             manifest[table]["metadata"]["gpustd"] = settings.clone();
         }
     }
+    // The cut takes code for Linux to be the host's.
+    manifest["package"]["metadata"]["gpustd"]["linux"] = false.into();
     for dependency in dependencies {
         let added = extra.iter().filter(|(key, _)| *key == dependency.key);
         let features = dependency

@@ -3,12 +3,6 @@
 /// One change to the way that a crate is compiled. Files are relative to its package.
 #[derive(Debug)]
 pub enum Change {
-    /// Sets `cfg(unix)`, for a crate whose Unix code needs only `std::os::unix`.
-    Unix,
-    /// Enables an unstable feature, for the code that we add.
-    Feature(&'static str),
-    /// Adds or replaces a file.
-    Write(&'static str, &'static str),
     /// Adds to the end of a file.
     Append(&'static str, &'static str),
     /// In a file, puts the second text before the first place that holds the first. It has no

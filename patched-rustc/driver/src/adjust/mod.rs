@@ -8,7 +8,6 @@ mod rayon;
 mod table;
 
 use std::collections::BTreeMap;
-use std::ffi::OsString;
 use std::io::{self, Write};
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
@@ -25,15 +24,14 @@ use crate::package::Package;
 /// The text of each changed file, by its path in the package.
 type Files = BTreeMap<&'static str, String>;
 
-/// Adjusts `args` if they compile the library of a package in the table. Returns the unstable
-/// features that the compiler must then allow.
-pub fn apply(package: &Package, args: &mut Args) -> Result<Vec<&'static str>, Error> {
+/// Adjusts `args` if they compile the library of a package in the table.
+pub fn apply(package: &Package, args: &mut Args) -> Result<(), Error> {
     let (Some(adjustment), Some(root), Some(out_dir)) = (
         find(package, args),
         crate_root(package, args),
         output_folder(args),
     ) else {
-        return Ok(Vec::new());
+        return Ok(());
     };
     let changed: Result<Files, &str> = match adjustment.fits(&package.version) {
         true => changed_files(&package.folder, adjustment),
@@ -45,43 +43,29 @@ pub fn apply(package: &Package, args: &mut Args) -> Result<Vec<&'static str>, Er
             eprintln!(
                 "warning: {package} is built without gpustd's adjustment, which does not fit its \
                  {misfit}, so {}.\n  It fits {}*. Choose one with `cargo update {} --precise VERSION`.",
-                adjustment.otherwise.unwrap_or("it may not act as on Linux"),
+                adjustment
+                    .otherwise
+                    .unwrap_or("it may be slower or count wrongly"),
                 adjustment.versions.join("*, "),
                 package.name
             );
-            return Ok(Vec::new());
+            return Ok(());
         }
     };
-    if !files.is_empty() {
-        // Each variant of a crate has its own suffix, so no two compilers share a mirror.
-        let mut options = args.0.iter().filter_map(|word| codegen_option(word));
-        let suffix = options.find(|(name, _)| name == "extra-filename");
-        let name = format!("{}{}", package.name, suffix.unwrap_or_default().1);
-        let mirror = out_dir.join("adjusted").join(name);
-        make_mirror(&package.folder, &mirror, &files).map_err(|source| Error::Mirror {
-            path: mirror.clone(),
-            source,
-        })?;
-        args.0[root.0] = mirror.join(root.1).into();
-        let mut remap = joined("--remap-path-prefix=", &mirror);
-        remap.push(joined("=", &package.folder));
-        args.0.push(remap);
-    }
-
-    let mut features = Vec::new();
-    for change in adjustment.changes {
-        match change {
-            Change::Unix => args
-                .0
-                .extend(["--cfg=unix", "-Aexplicit_builtin_cfgs_in_flags"].map(OsString::from)),
-            Change::Feature(name) => {
-                args.0.push(format!("-Zcrate-attr=feature({name})").into());
-                features.push(*name);
-            }
-            _ => {}
-        }
-    }
-    Ok(features)
+    // Each variant of a crate has its own suffix, so no two compilers share a mirror.
+    let mut options = args.0.iter().filter_map(|word| codegen_option(word));
+    let suffix = options.find(|(name, _)| name == "extra-filename");
+    let name = format!("{}{}", package.name, suffix.unwrap_or_default().1);
+    let mirror = out_dir.join("adjusted").join(name);
+    make_mirror(&package.folder, &mirror, &files).map_err(|source| Error::Mirror {
+        path: mirror.clone(),
+        source,
+    })?;
+    args.0[root.0] = mirror.join(root.1).into();
+    let mut remap = joined("--remap-path-prefix=", &mirror);
+    remap.push(joined("=", &package.folder));
+    args.0.push(remap);
+    Ok(())
 }
 
 /// Cargo's folder for the crate. sccache first asks for the list of sources without `--out-dir`, and
@@ -122,7 +106,6 @@ fn changed_files(folder: &Path, adjustment: &Adjustment) -> Result<Files, &'stat
             None => fs::read_to_string(folder.join(file)).map_err(|_| file),
         };
         let (file, text) = match *change {
-            Change::Write(file, text) => (file, text.to_owned()),
             Change::Append(file, text) => (file, read(file)? + "\n" + text),
             Change::Insert(file, before, new) => {
                 let mut text = read(file)?;
@@ -147,7 +130,6 @@ fn changed_files(folder: &Path, adjustment: &Adjustment) -> Result<Files, &'stat
                 }
                 (file, text)
             }
-            Change::Unix | Change::Feature(_) => continue,
         };
         files.insert(file, text);
     }
@@ -200,10 +182,10 @@ fn link_unchanged(package: &Path, mirror: &Path, folder: &Path, files: &Files) -
 mod tests {
     use super::*;
 
-    const LIB: &str = "if #[cfg(unix)] {\n} else if #[cfg(windows)] {\n}\n";
+    const LIB: &str = "fn get_num_cpus() -> usize {\n    1\n}\n";
 
-    /// Adjusts a stand-in for getrandom 0.2 that has the given files.
-    fn adjust(files: &[(&str, &str)]) -> (tempfile::TempDir, Args, Vec<&'static str>) {
+    /// Adjusts a stand-in for num_cpus that has the given files.
+    fn adjust(files: &[(&str, &str)]) -> (tempfile::TempDir, Args) {
         let dir = tempfile::tempdir().unwrap();
         let folder = dir.path().join("the package");
         fs::create_dir_all(folder.join("src")).unwrap();
@@ -211,19 +193,19 @@ mod tests {
             fs::write(folder.join(name), text).unwrap();
         }
         let mut args = Args(vec![
-            "--crate-name=getrandom".into(),
+            "--crate-name=num_cpus".into(),
             folder.join("src/lib.rs").into(),
             joined("--out-dir=", dir.path().join("out")),
             "-Cextra-filename=-1".into(),
         ]);
         let package = Package {
-            name: "getrandom".into(),
-            version: "0.2.9".into(),
+            name: "num_cpus".into(),
+            version: "1.17.0".into(),
             folder,
             is_primary: false,
         };
-        let features = apply(&package, &mut args).unwrap();
-        (dir, args, features)
+        apply(&package, &mut args).unwrap();
+        (dir, args)
     }
 
     #[test]
@@ -233,15 +215,14 @@ mod tests {
             ("src/lib.rs", LIB),
             ("src/util.rs", "kept"),
         ];
-        let (dir, args, features) = adjust(&files);
+        let (dir, args) = adjust(&files);
         let read = |path| fs::read_to_string(dir.path().join(path)).unwrap();
-        let root = dir.path().join("out/adjusted/getrandom-1/src/lib.rs");
-        assert_eq!((&args.0[1], features), (&root.into(), vec!["random"]));
-        let adjusted = read("out/adjusted/getrandom-1/src/lib.rs");
-        assert!(adjusted.contains("cuda.rs") && adjusted.lines().count() == 3);
-        assert_eq!(read("out/adjusted/getrandom-1/src/util.rs"), "kept");
+        let root = dir.path().join("out/adjusted/num_cpus-1/src/lib.rs");
+        assert_eq!(args.0[1], root);
+        let adjusted = read("out/adjusted/num_cpus-1/src/lib.rs");
+        assert!(adjusted.contains("available_parallelism") && adjusted.lines().count() == 3);
+        assert_eq!(read("out/adjusted/num_cpus-1/src/util.rs"), "kept");
         assert_eq!(read("the package/src/lib.rs"), LIB);
-        assert!(!dir.path().join("the package/src/cuda.rs").exists());
     }
 
     #[test]
@@ -259,8 +240,8 @@ mod tests {
             &[("src/lib.rs", LIB)][..],
             &[("Cargo.toml.orig", ""), ("src/lib.rs", "")],
         ] {
-            let (_dir, args, features) = adjust(files);
-            assert_eq!((args.0.len(), features.len()), (4, 0));
+            let (_dir, args) = adjust(files);
+            assert_eq!(args.0.len(), 4);
         }
     }
 }

@@ -1,16 +1,9 @@
-//! The crates that choose their code by operating system, and what makes each choose well here.
+//! The crates whose code for Linux is not the best for a GPU, and what each gets instead.
 //! docs/crates.md describes every row.
 
-use super::change::Change::{Append, Feature, Insert, Start, Unix, Write};
-use super::change::{Adjustment, Change, source};
+use super::change::Change::{Append, Insert, Start};
+use super::change::{Adjustment, source};
 use super::rayon::{RAYON, RAYON_1_10, RAYON_CORE};
-
-const GETRANDOM_WINDOWS: &str = "} else if #[cfg(windows)] {";
-const GETRANDOM_IMP: Change = Insert(
-    "src/lib.rs",
-    GETRANDOM_WINDOWS,
-    r#"} else if #[cfg(target_os = "cuda")] { #[path = "cuda.rs"] mod imp; "#,
-);
 
 const REGEX_POOL: &str = "src/util/pool.rs";
 
@@ -33,55 +26,6 @@ macro_rules! on_gpu {
 }
 
 pub const TABLE: &[Adjustment] = &[
-    Adjustment {
-        package: "bstr",
-        versions: &["1."],
-        otherwise: None,
-        changes: &[Unix],
-    },
-    Adjustment {
-        package: "chrono",
-        versions: &["0.4."],
-        otherwise: None,
-        changes: &[
-            Unix,
-            Append("src/offset/local/unix.rs", source!("chrono-zone-name")),
-        ],
-    },
-    Adjustment {
-        package: "getrandom",
-        versions: &["0.1."],
-        otherwise: None,
-        changes: &[
-            Feature("random"),
-            GETRANDOM_IMP,
-            Write("src/cuda.rs", source!("getrandom-0.1")),
-        ],
-    },
-    Adjustment {
-        package: "getrandom",
-        versions: &["0.2."],
-        otherwise: None,
-        changes: &[
-            Feature("random"),
-            GETRANDOM_IMP,
-            Write("src/cuda.rs", source!("getrandom-0.2")),
-        ],
-    },
-    Adjustment {
-        package: "getrandom",
-        versions: &["0.3.", "0.4."],
-        otherwise: None,
-        changes: &[
-            Feature("random"),
-            Insert(
-                "src/backends.rs",
-                GETRANDOM_WINDOWS,
-                r#"} else if #[cfg(target_os = "cuda")] { mod cuda; pub use cuda::*; "#,
-            ),
-            Write("src/backends/cuda.rs", source!("getrandom-0.3")),
-        ],
-    },
     Adjustment {
         package: "half",
         versions: &["2.4.", "2.5.", "2.6.", "2.7."],
@@ -116,18 +60,6 @@ pub const TABLE: &[Adjustment] = &[
         ],
     },
     Adjustment {
-        package: "iana-time-zone",
-        versions: &["0.1."],
-        otherwise: None,
-        changes: &[Write("src/platform.rs", r#"include!("tz_linux.rs");"#)],
-    },
-    Adjustment {
-        package: "jiff",
-        versions: &["0.2."],
-        otherwise: None,
-        changes: &[Unix],
-    },
-    Adjustment {
         package: "num_cpus",
         versions: &["1."],
         otherwise: None,
@@ -137,18 +69,6 @@ pub const TABLE: &[Adjustment] = &[
             " -> usize { std::thread::available_parallelism().map_or(1, usize::from) } \
              #[allow(dead_code)] fn one_cpu()",
         )],
-    },
-    Adjustment {
-        package: "parking_lot_core",
-        versions: &["0.9.", "0.10."],
-        otherwise: None,
-        changes: &[
-            Feature("rustc_private"),
-            Write(
-                "src/thread_parker/generic.rs",
-                source!("parking-lot-parker"),
-            ),
-        ],
     },
     RAYON_1_10,
     RAYON,
@@ -180,39 +100,5 @@ pub const TABLE: &[Adjustment] = &[
                 "if super::lanes::applies::<T>() { return super::lanes::keep(self.id, value); }",
             ),
         ],
-    },
-    Adjustment {
-        package: "same-file",
-        versions: &["1."],
-        otherwise: None,
-        changes: &[Unix],
-    },
-    Adjustment {
-        package: "tempfile",
-        versions: &["3."],
-        otherwise: None,
-        changes: &[
-            Unix,
-            Feature("random"),
-            Append("src/file/imp/unix.rs", source!("tempfile-rustix")),
-            Append("src/util.rs", source!("tempfile-getrandom")),
-        ],
-    },
-    Adjustment {
-        package: "walkdir",
-        versions: &["2."],
-        otherwise: None,
-        changes: &[Unix],
-    },
-    Adjustment {
-        package: "walkdir",
-        versions: &["3."],
-        otherwise: None,
-        changes: &[Insert(
-            "src/os/common.rs",
-            "unix => self.self_metadata()",
-            "target_os = \"cuda\" => \
-             self.self_metadata().map(|md| std::os::unix::fs::MetadataExt::dev(&md.0)), ",
-        )],
     },
 ];

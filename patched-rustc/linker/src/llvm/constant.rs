@@ -110,6 +110,19 @@ impl Value {
         })
     }
 
+    /// The address `bytes` past this constant one.
+    pub fn constant_offset(self, bytes: u64) -> Self {
+        Self(unsafe {
+            let mut offset = LLVMConstInt(LLVMInt64TypeInContext(self.context()), bytes, 0);
+            LLVMConstGEP2(
+                LLVMInt8TypeInContext(self.context()),
+                self.0,
+                &mut offset,
+                1,
+            )
+        })
+    }
+
     pub fn constant_to_pointer(self, pointer: Type) -> Self {
         Self(unsafe {
             if self.ty().is_pointer() {

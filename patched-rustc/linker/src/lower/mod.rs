@@ -1,6 +1,8 @@
 //! The passes that rewrite what a GPU lacks. Both devices run the result.
 
+pub mod c_calls;
 pub mod call_depth;
+pub mod constructors;
 pub mod convention;
 pub mod data_stack;
 mod escapes;
@@ -13,6 +15,7 @@ pub mod names;
 pub mod program;
 mod prologue;
 pub mod quad_floats;
+pub mod sections;
 mod segments;
 pub mod shared_arrays;
 pub mod statics;

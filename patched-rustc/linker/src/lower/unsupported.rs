@@ -6,22 +6,6 @@ use crate::{Error, primitives, symbols};
 /// What the driver supplies to PTX, and `core::arch::nvptx` declares.
 pub const DRIVER_FUNCTIONS: [&str; 2] = ["vprintf", "__assertfail"];
 
-/// Nothing would run these, and leaving them out silently would change the program.
-pub fn reject_constructors(module: &Module<'_>) -> Result<(), Error> {
-    let is_constructor = |variable: &Value| {
-        [".init_array", ".ctors", ".fini_array"]
-            .iter()
-            .any(|name| variable.section().starts_with(name))
-    };
-    match module.variables().into_iter().find(is_constructor) {
-        Some(variable) => Err(Error::unsupported(
-            variable,
-            format!("the section {}", variable.section()),
-        )),
-        None => Ok(()),
-    }
-}
-
 pub fn run(module: &Module<'_>) -> Result<(), Error> {
     let mut undefined: Vec<String> = Vec::new();
     for global in module

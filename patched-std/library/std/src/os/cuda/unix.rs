@@ -1,5 +1,5 @@
-//! The Unix extensions that mean something on a CUDA device, whose files and child processes are
-//! those of a Linux host. The target is not `cfg(unix)`, since it has no C library.
+//! The Unix extensions of a CUDA device, whose files, sockets and child processes are those of a
+//! Linux host.
 
 #![stable(feature = "rust1", since = "1.0.0")]
 
@@ -9,9 +9,16 @@ pub mod ffi;
 pub mod fs;
 #[path = "../unix/io/mod.rs"]
 pub mod io;
-mod platform;
+#[path = "../unix/net/mod.rs"]
+pub mod net;
 #[path = "../unix/process.rs"]
 pub mod process;
+#[path = "../unix/raw.rs"]
+pub mod raw;
+#[path = "../unix/thread.rs"]
+pub mod thread;
+
+use crate::os::linux as platform;
 
 /// The extension traits, for glob import.
 #[stable(feature = "rust1", since = "1.0.0")]
@@ -28,4 +35,6 @@ pub mod prelude {
     pub use super::process::ChildExt;
     #[stable(feature = "rust1", since = "1.0.0")]
     pub use super::process::{CommandExt, ExitStatusExt};
+    #[stable(feature = "rust1", since = "1.0.0")]
+    pub use super::thread::JoinHandleExt;
 }

@@ -18,7 +18,7 @@ impl FileDesc {
         call.value().map(|fd| unsafe { FileDesc::from_raw_fd(fd as RawFd) })
     }
 
-    pub fn duplicate(fd: BorrowedFd<'_>) -> io::Result<FileDesc> {
+    pub fn duplicate_of(fd: BorrowedFd<'_>) -> io::Result<FileDesc> {
         FileDesc::open(call(Op::Duplicate, [fd.as_raw_fd() as u64]))
     }
 
@@ -86,8 +86,12 @@ impl FileDesc {
         call(Op::SetNonblocking, [self.arg(), nonblocking.into()]).run()
     }
 
+    pub fn duplicate(&self) -> io::Result<FileDesc> {
+        FileDesc::duplicate_of(self.as_fd())
+    }
+
     pub fn try_clone(&self) -> io::Result<FileDesc> {
-        FileDesc::duplicate(self.as_fd())
+        self.duplicate()
     }
 }
 
@@ -111,7 +115,7 @@ fn scatter(read: Call<'_>, bufs: &mut [IoSliceMut<'_>]) -> io::Result<usize> {
 }
 
 /// Writes with one call, so that a write is as atomic as `writev`.
-pub(crate) fn gather(write: Call<'_>, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
+fn gather(write: Call<'_>, bufs: &[IoSlice<'_>]) -> io::Result<usize> {
     let Some(length) = joined_length(bufs.iter().map(|buf| buf.len())) else {
         return io::default_write_vectored(|buf| write.with(buf).value(), bufs);
     };

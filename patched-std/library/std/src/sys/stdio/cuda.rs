@@ -2,6 +2,7 @@
 //! therefore comes from a later write or flush than the one that caused it.
 
 use gpustd_libc::output::{self, Stream};
+use libc::STDIN_FILENO;
 
 use crate::alloc::System;
 use crate::io::{self, BorrowedCursor, IoSlice, IoSliceMut};
@@ -9,7 +10,6 @@ use crate::mem::{ManuallyDrop, MaybeUninit};
 use crate::os::fd::FromRawFd;
 use crate::sys::fd::FileDesc;
 use crate::sys::host::{Errno, is, os_error};
-use crate::sys::libc::STDIN_FILENO;
 
 pub const STDIN_BUF_SIZE: usize = crate::sys::io::DEFAULT_BUF_SIZE;
 

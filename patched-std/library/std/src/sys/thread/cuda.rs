@@ -46,6 +46,14 @@ impl Thread {
     pub fn join(self) {
         self.0.join();
     }
+
+    pub fn id(&self) -> usize {
+        self.0.id()
+    }
+
+    pub fn into_id(self) -> usize {
+        self.0.into_id()
+    }
 }
 
 pub fn set_name(name: &CStr) {

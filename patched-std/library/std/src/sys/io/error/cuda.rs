@@ -1,17 +1,7 @@
-use crate::cell::Cell;
+pub use gpustd_c::errno::{get as errno, set as set_errno};
+
 use crate::io::ErrorKind;
 use crate::sys::host::{Errno, Op, call};
-
-#[thread_local]
-static ERRNO: Cell<i32> = Cell::new(0);
-
-pub fn errno() -> i32 {
-    ERRNO.get()
-}
-
-pub fn set_errno(code: i32) {
-    ERRNO.set(code);
-}
 
 #[inline]
 pub fn is_interrupted(code: i32) -> bool {

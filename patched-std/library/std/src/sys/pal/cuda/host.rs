@@ -9,7 +9,6 @@ use crate::mem::MaybeUninit;
 use crate::os::unix::ffi::OsStringExt;
 use crate::path::{Path, PathBuf};
 use crate::slice;
-use crate::time::Duration;
 
 /// The most that one call may carry either way, plain reads and writes apart.
 pub const MAX_TRANSFER: usize = 16 << 20;
@@ -39,11 +38,6 @@ pub fn blame_nul(error: io::Error, name: &[u8]) -> io::Error {
 
 pub fn path_bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_encoded_bytes()
-}
-
-/// A timeout as the protocol has it. Five centuries and more count as forever.
-pub fn timeout(duration: Option<Duration>) -> u64 {
-    duration.and_then(|duration| duration.as_nanos().try_into().ok()).unwrap_or(abi::FOREVER)
 }
 
 /// The items of a list.

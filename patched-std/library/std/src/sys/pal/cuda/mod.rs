@@ -1,7 +1,7 @@
 //! The platform layer for CUDA devices.
 //!
 //! The heap, threads and clock come from `gpustd_libc`. Whatever needs an operating system is a
-//! hostcall, which Linux serves on the host.
+//! hostcall, which Linux serves on the host. Sockets make theirs through the C library, `gpustd_c`.
 //!
 //! Kernels run without `main`, so nothing here may depend on `init` having been called.
 
@@ -9,7 +9,6 @@
 
 pub mod futex;
 pub mod host;
-pub mod libc;
 pub mod os;
 mod panic_crowd;
 mod panic_report;
@@ -27,9 +26,24 @@ pub fn unsupported<T>() -> io::Result<T> {
     Err(io::Error::UNSUPPORTED_PLATFORM)
 }
 
-/// Converts the result of a function that follows C's convention of -1 and `errno`.
-pub fn cvt<T: PartialEq + From<i8>>(result: T) -> io::Result<T> {
-    if result == T::from(-1) { Err(io::Error::last_os_error()) } else { Ok(result) }
+/// The result of a function that follows C's convention of -1 and `errno`.
+pub trait IsMinusOne {
+    fn is_minus_one(&self) -> bool;
+}
+
+impl<T: PartialEq + From<i8>> IsMinusOne for T {
+    fn is_minus_one(&self) -> bool {
+        *self == T::from(-1)
+    }
+}
+
+pub fn cvt<T: IsMinusOne>(result: T) -> io::Result<T> {
+    if result.is_minus_one() { Err(io::Error::last_os_error()) } else { Ok(result) }
+}
+
+/// No signal interrupts a call, so there is never one to repeat.
+pub fn cvt_r<T: IsMinusOne>(call: impl FnOnce() -> T) -> io::Result<T> {
+    cvt(call())
 }
 
 pub fn exit(code: i32) -> ! {

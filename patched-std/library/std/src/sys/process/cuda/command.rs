@@ -1,3 +1,5 @@
+use libc::{STDERR_FILENO, STDOUT_FILENO};
+
 use super::{ChildPipe, Process};
 use crate::ffi::{OsStr, OsString};
 use crate::os::fd::{AsRawFd, FromRawFd, RawFd};
@@ -12,7 +14,6 @@ use crate::sys::host::abi::process::{
     STDIO_NULL, STDIO_PIPE, Spawn, Spawned,
 };
 use crate::sys::host::{Op, Record, call};
-use crate::sys::libc::{STDERR_FILENO, STDOUT_FILENO};
 use crate::sys::process::env::{CommandEnv, CommandEnvs};
 use crate::{fmt, io, slice};
 

@@ -1,0 +1,36 @@
+//! The list of crates to test.
+
+use std::collections::BTreeMap;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Entry {
+    pub version: String,
+    #[serde(default)]
+    pub features: Vec<String>,
+    /// Why tests fail on a device, by the start of their names.
+    #[serde(default)]
+    pub causes: BTreeMap<String, String>,
+}
+
+/// The entries by crate: all of them, or those with these names.
+pub fn read(path: &Path, names: &[String]) -> Result<BTreeMap<String, Entry>> {
+    let read = || anyhow::Ok(toml::from_str(&fs::read_to_string(path)?)?);
+    let all: BTreeMap<String, Entry> =
+        read().with_context(|| format!("cannot read {}", path.display()))?;
+    if names.is_empty() {
+        return Ok(all);
+    }
+    let find = |name: &String| {
+        let entry = all
+            .get(name)
+            .with_context(|| format!("{} does not list `{name}`", path.display()))?;
+        Ok((name.clone(), entry.clone()))
+    };
+    names.iter().map(find).collect()
+}

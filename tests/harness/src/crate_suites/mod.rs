@@ -1,0 +1,8 @@
+//! Runs the tests of published crates natively and on a device, and compares the two. See `docs/crates.md`.
+
+pub mod list;
+pub mod pack;
+mod package;
+pub mod report;
+pub mod suite;
+mod verdicts;

@@ -1,0 +1,55 @@
+//! The results, as the tables of `docs/crates.md`.
+
+use super::suite::Suite;
+
+#[derive(Default)]
+pub struct Report {
+    crates: Vec<String>,
+    failures: Vec<String>,
+    native: usize,
+    /// The failures that the list gives no cause for.
+    pub unexplained: usize,
+}
+
+impl Report {
+    /// Returns the crate's row.
+    pub fn add(&mut self, suite: &Suite, failures: &[(String, &str)]) -> &str {
+        let Suite {
+            name,
+            entry,
+            programs,
+        } = suite;
+        for (test, outcome) in failures {
+            let cause = entry
+                .causes
+                .iter()
+                .find(|(start, _)| test.starts_with(*start));
+            self.unexplained += usize::from(cause.is_none());
+            let cause: &str = cause.map_or("UNKNOWN", |(_, cause)| cause);
+            self.failures
+                .push(format!("| {name} | `{test}` | {outcome} | {cause} |\n"));
+        }
+        let native: usize = programs.values().map(Vec::len).sum();
+        self.native += native;
+        self.crates.push_mut(format!(
+            "| {name} | {} | {native} | {} |\n",
+            entry.version,
+            native - failures.len()
+        ))
+    }
+
+    pub fn markdown(&self, device: &str) -> String {
+        let mut text: String =
+            format!("| crate | version | pass natively | pass on {device} |\n|---|---|---|---|\n");
+        text.extend(self.crates.iter().map(String::as_str));
+        if !self.failures.is_empty() {
+            text += "\n| crate | test | outcome | cause |\n|---|---|---|---|\n";
+            text.extend(self.failures.iter().map(String::as_str));
+        }
+        let (native, passed) = (self.native, self.native - self.failures.len());
+        text + &format!(
+            "\n{passed} of {native} passed on {device}; {} failed for no listed cause.\n",
+            self.unexplained
+        )
+    }
+}
