@@ -15,7 +15,7 @@ stages=(lint unit install programs fuzz host nn ptx suites benches toolchain)
 
 stage_lint() {
     cargo fmt --all --check
-    find benches examples gpustd/algorithms gpustd-nn tests/host tests/programs tests/compatibility tests/fuzz/device scripts cargo-gpustd/template patched-rustc/driver/adjustments \
+    find benches examples gpu-libc/c gpustd/algorithms gpustd-nn tests/host tests/programs tests/compatibility tests/fuzz/device scripts cargo-gpustd/template patched-rustc/driver/adjustments \
         image/tests/released rayon-engine -name target -prune -o -name '*.rs' -print0 |
         xargs -0 rustfmt --edition 2024 --check
     shellcheck --external-sources .ci/run ci/*.sh scripts/*.sh scripts/*/*.sh
@@ -38,8 +38,10 @@ stage_install() {
     done
     cargo-gpustd clippy --locked --release --manifest-path gpustd/algorithms/Cargo.toml \
         --target-dir "$work/examples" -- -D warnings
-    GPUSTD_ALL_FEATURES=1 cargo-gpustd clippy --locked --manifest-path rayon-engine/Cargo.toml \
-        --target-dir "$work/examples" -- -D warnings
+    for manifest in {rayon-engine,gpu-libc/c}/Cargo.toml; do
+        GPUSTD_ALL_FEATURES=1 cargo-gpustd clippy --locked --manifest-path "$manifest" \
+            --target-dir "$work/examples" -- -D warnings
+    done
 }
 
 stage_programs() {
@@ -78,6 +80,9 @@ stage_ptx() {
 
 stage_suites() {
     scripts/rust-suites.sh "$work/suites" --run cpu core.quick std.files
+    cargo build --quiet --release --package gpustd-tests --package gpustd-fuzz
+    target/release/crate-suites pack "$work/crates" --target-dir target/programs --with-cpu errno mio socket2
+    target/release/crate-suites run "$work/crates" --device cpu
 }
 
 stage_benches() {

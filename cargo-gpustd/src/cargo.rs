@@ -4,9 +4,11 @@ use std::ffi::OsString;
 use std::process::Command;
 use std::{env, io};
 
-use gpustd_driver::{ARCH_VARIABLE, Home, PTXAS_VARIABLE, TARGET, Tool, UNSTABLE_CARGO_VARIABLE};
+use gpustd_driver::{
+    ARCH_VARIABLE, Home, PTXAS_VARIABLE, TARGET, Tool, UNNEEDED_VARIABLE, UNSTABLE_CARGO_VARIABLE,
+};
 
-use crate::Error;
+use crate::{Error, unneeded};
 
 /// The pinned cargo, whichever toolchain the project or the user prefers.
 pub fn pinned(home: &Home) -> Command {
@@ -41,6 +43,8 @@ pub fn for_gpu(home: &Home, verb: &str, args: &[OsString]) -> Result<Command, Er
         command.args(["--config", &setting]);
     }
     command.args(args);
+    let unneeded: Vec<String> = unneeded::find(home, args).unwrap_or_default();
+    command.env(UNNEEDED_VARIABLE, unneeded.join(" "));
     // Otherwise the cc crate would build C for the host, and the failure would come much later.
     for language in ["CC", "CXX"] {
         command.env(format!("{language}_{TARGET}"), home.c_compiler());

@@ -10,6 +10,7 @@ mod error;
 mod new;
 mod request;
 mod standalone;
+mod unneeded;
 
 use std::ffi::OsString;
 use std::os::unix::process::CommandExt;

@@ -208,6 +208,8 @@ impl Sandbox<'_> {
             }
             // Signal 0 would do nothing even if the server let it through.
             Op::Kill => args[1] = 0,
+            // These can signal and rename anything. `system_call.rs` tries the harmless ones.
+            Op::System => return false,
             _ => {}
         }
         true

@@ -52,6 +52,10 @@ fn last_within(stretches: &Stretches, range: &Range<usize>) -> Option<(usize, St
 
 /// The kind of the one mapping that holds all of `range`.
 fn kind_of(range: &Range<usize>) -> Result<Kind> {
+    // Programs ask about no memory to learn what is supported.
+    if range.is_empty() {
+        return Ok(Kind::SharedAnonymous);
+    }
     let found: Option<(usize, Stretch)> = STRETCHES.with(|stretches| last_within(stretches, range));
     let whole = found.filter(|(start, stretch)| *start <= range.start && range.end <= stretch.end);
     whole.map(|(_, stretch)| stretch.kind).ok_or(Errno::ENOMEM)
@@ -164,7 +168,7 @@ pub unsafe fn unmap(start: usize, length: usize) -> Result {
 
 pub unsafe fn remap(start: usize, length: usize, new_length: usize, flags: c_int) -> Result {
     require(
-        new_length > 0 && flags & !libc::MREMAP_MAYMOVE == 0,
+        length > 0 && new_length > 0 && flags & !libc::MREMAP_MAYMOVE == 0,
         Errno::EINVAL,
     )?;
     let (old, new) = (pages(start, length)?, pages(start, new_length)?);

@@ -138,8 +138,8 @@ impl Change {
     fn of(pid: i32, options: i32) -> Result<Self> {
         let mut change = Self::default();
         let (info, usage) = (&raw mut change.info, &raw mut change.usage);
-        // SAFETY: the arrays have the sizes of the two structures.
         retry(|| {
+            // SAFETY: the arrays have the sizes of the two structures.
             check(unsafe {
                 libc::syscall(libc::SYS_waitid, libc::P_PID, pid, info, options, usage)
             })

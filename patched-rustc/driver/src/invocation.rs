@@ -12,7 +12,7 @@ use crate::dep_info::DepInfo;
 use crate::machine_code::MachineCode;
 use crate::package::Package;
 use crate::view::View;
-use crate::{C_COMPILER, Error, Home, TARGET, adjust, diagnose, settings};
+use crate::{C_COMPILER, Error, Home, TARGET, UNNEEDED_VARIABLE, adjust, diagnose, settings};
 
 /// A custom target needs an unstable compiler. Allowing only the features that GPU code needs keeps
 /// build scripts that probe for others from taking it for a nightly one.
@@ -56,6 +56,8 @@ struct Gpu {
     machine_code: MachineCode,
     view: View,
     dep_info: Option<DepInfo>,
+    /// Whether an empty crate is built in its place.
+    is_unneeded: bool,
 }
 
 impl Invocation {
@@ -81,7 +83,16 @@ impl Invocation {
                 machine_code: MachineCode::take(&home, &mut args)?,
                 view: View::take(package.as_ref(), &mut args)?,
                 dep_info: DepInfo::of(&args),
+                is_unneeded: package.as_ref().is_some_and(Package::is_unneeded),
             };
+            if let Some(source) = args
+                .source()
+                .filter(|_| gpu.is_unneeded)
+                .map(Path::to_owned)
+            {
+                args.0.retain(|word| Path::new(word) != source);
+                args.0.push("/dev/null".into());
+            }
             let conditions: Vec<OsString> = gpu.view.flags(package.as_ref(), &args);
             let args = gpu_args(&home, args, package.as_ref())?;
             (
@@ -144,7 +155,10 @@ impl Invocation {
             eprintln!("gpustd-rustc: {advice}");
         }
         if let Some(dep_info) = gpu.dep_info.filter(|_| status.success()) {
-            dep_info.add(&gpu.view.evidence, &[])?;
+            dep_info.add(
+                &gpu.view.evidence,
+                gpu.is_unneeded.then_some(UNNEEDED_VARIABLE).as_slice(),
+            )?;
             gpu.machine_code.record(&dep_info)?;
         }
         let code = status

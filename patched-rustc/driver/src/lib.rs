@@ -21,6 +21,7 @@ mod view;
 pub use error::Error;
 pub use home::Home;
 pub use invocation::{Invocation, Tool};
+pub use view::sees_linux;
 
 /// The name of the GPU target.
 pub const TARGET: &str = "nvptx64-nvidia-cuda-std";
@@ -33,6 +34,9 @@ pub const PTXAS_VARIABLE: &str = "GPUSTD_PTXAS";
 
 /// The name under which build scripts start the driver when they want C compiled for the GPU.
 const C_COMPILER: &str = "cc";
+
+/// Lists the packages that are to be built empty, as `NAME@VERSION` with spaces between. `cargo gpustd` sets it.
+pub const UNNEEDED_VARIABLE: &str = "GPUSTD_UNNEEDED";
 
 /// The name under which cargo starts the driver to run a build script.
 pub const SCRIPT_RUNNER: &str = "build-script";

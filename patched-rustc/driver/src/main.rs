@@ -10,7 +10,7 @@ fn main() -> ExitCode {
     let mut args = env::args_os();
     let program = args.next().unwrap_or_default();
     let outcome = match Path::new(&program).ends_with(SCRIPT_RUNNER) {
-        true => build_script::run(args.collect()).map(|never| match never {}),
+        true => build_script::run(args.collect()),
         false => Home::of_this_program()
             .and_then(|home| Invocation::new(home, &program, args.collect()))
             .and_then(Invocation::run),

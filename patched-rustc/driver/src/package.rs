@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::{env, fmt};
 
-use crate::TARGET;
 use crate::args::Args;
+use crate::{TARGET, UNNEEDED_VARIABLE};
 
 #[derive(Clone, Debug)]
 pub struct Package {
@@ -31,6 +31,15 @@ impl Package {
         let crate_name: Option<String> = env::var("CARGO_CRATE_NAME").ok();
         crate_name.is_some_and(|name| args.value("--crate-name") == Some(&name))
             || env::var_os("TARGET").is_some_and(|target| target == TARGET)
+    }
+
+    /// Whether only code that is not compiled for the GPU could use it.
+    pub fn is_unneeded(&self) -> bool {
+        let (list, own) = (
+            env::var(UNNEEDED_VARIABLE).unwrap_or_default(),
+            format!("{}@{}", self.name, self.version),
+        );
+        !self.is_primary && list.split(' ').any(|other| other == own)
     }
 
     /// Whether it came from a registry, directly or through `cargo vendor`. Those add these

@@ -35,6 +35,17 @@ const NAMES_CUDA: &str = r#"target_os\s*=\s*\\?"cuda"#;
 /// Published crates list architectures for many reasons, but a user's own does so to find the GPU.
 const NAMES_GPU: &str = r#"(?s)target_(os|arch|vendor)\s*=\s*\\?"(cuda|nvptx64|nvidia)|(CARGO_CFG_TARGET_|"TARGET").*("cuda"|nvptx)"#;
 
+/// Whether the package in `folder` does.
+pub fn sees_linux(name: &str, folder: &Path) -> Result<bool, Error> {
+    let package = Package {
+        name: name.to_owned(),
+        version: String::new(),
+        folder: folder.to_owned(),
+        is_primary: false,
+    };
+    View::of(&package).map(|view| view.is_linux)
+}
+
 #[derive(Debug)]
 pub struct View {
     pub is_linux: bool,
@@ -200,15 +211,7 @@ mod tests {
     }
 
     fn sees_linux(files: &[(&str, &str)]) -> Result<bool, Error> {
-        let dir = folder(files);
-        let (name, version, folder) = ("p".into(), "1.0.0".into(), dir.path().into());
-        View::of(&Package {
-            name,
-            version,
-            folder,
-            is_primary: true,
-        })
-        .map(|view| view.is_linux)
+        super::sees_linux("p", folder(files).path())
     }
 
     #[test]

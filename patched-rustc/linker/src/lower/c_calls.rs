@@ -81,10 +81,8 @@ fn refit(module: &Module<'_>, call: Value, function: Value) -> Result<(), Error>
     if call.is_used() {
         call.replace_uses(convert(module, &builder, fitted, call.ty()).ok_or_else(misfit)?);
     }
-    if let [normal, pad] = *call
-        .is(Opcode::LLVMInvoke)
-        .then(|| call.successors())
-        .unwrap_or_default()
+    if call.is(Opcode::LLVMInvoke)
+        && let [normal, pad] = call.successors()[..]
     {
         builder.invoke(nothing(module), normal, pad);
     }

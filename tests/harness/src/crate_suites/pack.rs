@@ -37,12 +37,16 @@ impl Packer<'_> {
         fs::create_dir_all(&folder.0)?;
         let cargo: PathBuf = self.home.toolchain_program("cargo");
         package::fetch(&cargo, name, &entry.version, &folder.package())?;
-        let (natives, said) = self.build(&cargo, &folder, entry, "")?;
+        let (natives, native_errors) = self.build(&cargo, &folder, entry, "")?;
         ensure!(
             !natives.is_empty(),
             "no test builds natively: {}",
-            tail(said.as_bytes(), 2000)
+            tail(native_errors.as_bytes(), 2000)
         );
+        if !native_errors.is_empty() {
+            println!("{name}: not all of it builds natively; native.log says why");
+        }
+        fs::write(folder.0.join("native.log"), native_errors)?;
         let flags: &str = if self.with_cpu {
             ""
         } else {

@@ -40,6 +40,9 @@ fn a_new_project_runs() {
         app.join("target/nvptx64-nvidia-cuda-std/debug/app.gpu")
             .is_file()
     );
+    let main = r#"fn main() { print!("{}", cfg!(all(unix, target_os = "cuda"))) }"#;
+    fs::write(app.join("src/main.rs"), main).unwrap();
+    gpustd(&app, "run --device cpu").succeeds().has("true");
     gpustd(&dir, "new app").exits(1).has("already exists");
 }
 

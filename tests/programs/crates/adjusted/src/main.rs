@@ -1,4 +1,4 @@
-//! Crates that choose their code by operating system, and so need the driver's adjustments.
+//! Crates that choose their code by operating system, and here take their code for Linux.
 //@ profile: release
 //@ env: TZ=EST5EDT,M3.2.0,M11.1.0
 use std::io::{Read, Seek, Write};
