@@ -113,7 +113,10 @@ fn unlisted_flags_families_and_options_are_refused() {
     );
 
     let socket = |family, kind| program.value(Op::Socket, &[family as u64, kind as u64], b"");
-    assert_eq!(socket(libc::AF_UNIX, SOCK_STREAM), Err(Errno::EAFNOSUPPORT));
+    assert_eq!(
+        socket(libc::AF_NETLINK, SOCK_STREAM),
+        Err(Errno::EAFNOSUPPORT)
+    );
     assert_eq!(socket(AF_INET, libc::SOCK_RAW), Err(Errno::ESOCKTNOSUPPORT));
 
     let fd = program.socket(SOCK_DGRAM);

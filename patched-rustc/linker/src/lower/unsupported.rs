@@ -16,9 +16,7 @@ pub fn run(module: &Module<'_>) -> Result<(), Error> {
         let name = global.name();
         if global.linkage() == Linkage::LLVMExternalWeakLinkage {
             global.replace_uses(global.ty().zero());
-        } else if !(global.is_function() && global.is_intrinsic()
-            || is_supplied(&name)
-            || super::imports::is_import(global))
+        } else if is_missing(global)
             && let Some(user) = user_of(global)
         {
             undefined.push(format!(
@@ -41,6 +39,15 @@ pub fn run(module: &Module<'_>) -> Result<(), Error> {
         }
     }
     Ok(())
+}
+
+/// Whether nothing defines this function or static, and something must.
+pub fn is_missing(global: Value) -> bool {
+    global.is_declaration()
+        && global.linkage() != Linkage::LLVMExternalWeakLinkage
+        && !(global.is_function() && global.is_intrinsic()
+            || is_supplied(&global.name())
+            || super::imports::is_import(global))
 }
 
 fn is_supplied(name: &str) -> bool {

@@ -7,6 +7,15 @@ use crate::{analysis, symbols};
 /// A call, a return and a little more.
 const MOST_INSTRUCTIONS: usize = 4;
 
+/// Such a function must stay, to be named in the error.
+fn calls_missing(function: Value) -> bool {
+    let is_ours = |callee: &Value| callee.name().starts_with(symbols::PREFIX);
+    let callees = analysis::calls_in(function).into_iter().map(Value::callee);
+    callees
+        .filter(|callee| callee.is_function() && !is_ours(callee))
+        .any(super::unsupported::is_missing)
+}
+
 pub fn run(module: &Module<'_>) {
     for function in module.definitions() {
         let is_tiny = function.blocks().len() == 1
@@ -17,6 +26,7 @@ pub fn run(module: &Module<'_>) {
             || function.convention() == KERNEL_CONVENTION;
         if is_tiny
             && !is_special
+            && !calls_missing(function)
             && (!symbols::is_runtime(function) || function.name() == "__gpustd_spin_loop")
         {
             function.add("alwaysinline");
