@@ -43,7 +43,7 @@ pub fn for_gpu(home: &Home, verb: &str, args: &[OsString]) -> Result<Command, Er
         command.args(["--config", &setting]);
     }
     command.args(args);
-    let unneeded: Vec<String> = unneeded::find(home, args).unwrap_or_default();
+    let unneeded: Vec<String> = unneeded::find(home, pinned, args).unwrap_or_default();
     command.env(UNNEEDED_VARIABLE, unneeded.join(" "));
     // Otherwise the cc crate would build C for the host, and the failure would come much later.
     for language in ["CC", "CXX"] {

@@ -12,8 +12,6 @@ use cargo_platform::{Cfg, Platform};
 use gpustd_driver::{Home, TARGET, sees_linux};
 use serde_json::Value;
 
-use crate::cargo;
-
 /// The options that `cargo metadata` must share with the build: those with a value, and those without.
 const VALUED: [&str; 2] = ["--manifest-path", "--config"];
 const PLAIN: [&str; 3] = ["--offline", "--locked", "--frozen"];
@@ -34,8 +32,7 @@ fn output(command: &mut Command) -> Option<Vec<u8>> {
         .map(|done| done.stdout)
 }
 
-fn metadata(home: &Home, args: &[OsString], more: &[&str]) -> Option<Value> {
-    let mut command: Command = cargo::pinned(home);
+fn metadata(mut command: Command, args: &[OsString], more: &[&str]) -> Option<Value> {
     command.args(["metadata", "--format-version=1"]).args(more);
     let mut words = args.iter().take_while(|word| *word != "--");
     while let Some(word) = words.next() {
@@ -58,19 +55,23 @@ fn is_bare(package: &Value) -> bool {
 }
 
 /// Each as `NAME@VERSION`. None if there can be none, or if cargo finds fault with the project, which the build will say.
-pub fn find(home: &Home, args: &[OsString]) -> Option<Vec<String>> {
+pub fn find(home: &Home, cargo: fn(&Home) -> Command, args: &[OsString]) -> Option<Vec<String>> {
     let names_linux = |dependency: &Value| {
         ["unix", "linux", "gnu"]
             .iter()
             .any(|word| text(&dependency["target"]).contains(word))
     };
     // Only then is the whole graph worth its time.
-    list(&metadata(home, args, &["--no-deps"])?["packages"])
+    list(&metadata(cargo(home), args, &["--no-deps"])?["packages"])
         .iter()
         .find(|package| {
             list(&package["dependencies"]).iter().any(names_linux) && is_bare(package)
         })?;
-    let graph: Value = metadata(home, args, &["--all-features", "--filter-platform", TARGET])?;
+    let graph: Value = metadata(
+        cargo(home),
+        args,
+        &["--all-features", "--filter-platform", TARGET],
+    )?;
     let conditions: Vec<u8> =
         output(Command::new(home.program("gpustd-rustc")).args(["--print=cfg", "--linux=false"]))?;
     let conditions: Vec<Cfg> = String::from_utf8_lossy(&conditions)

@@ -6,13 +6,15 @@ use gpustd_nn::{DType, Mask, Result, Tensor, Window};
 pub enum Input {
     /// From -2 to 2, evenly spaced and shuffled. A small step then crosses no kink of `relu` or `max`.
     Signed(&'static [usize]),
+    /// The same, moved away from zero. So many numbers would otherwise lie within a step of it.
+    Apart(&'static [usize]),
     /// The same, from 0.5 to 2.5.
     Positive(&'static [usize]),
     /// Indices below that number.
     Below(usize, &'static [usize]),
 }
 
-use Input::{Below, Positive, Signed};
+use Input::{Apart, Below, Positive, Signed};
 
 impl Input {
     pub fn make(self, dtype: DType) -> Result<Tensor> {
@@ -27,6 +29,10 @@ impl Input {
         };
         match self {
             Signed(shape) => spread(shape, 4.0, -2.0),
+            Apart(shape) => {
+                let near: Tensor = spread(shape, 4.0, -2.0)?;
+                near.add(&near.affine(1e3, 0.0)?.clamp(-0.1, 0.1)?)
+            }
             Positive(shape) => spread(shape, 2.0, 0.5),
             Below(bound, shape) => Tensor::randint(bound, shape),
         }
@@ -87,7 +93,7 @@ pub const CASES: &[Case] = cases! {
     "a.abs()", [a: ODD] => a.abs();
     "a.clamp(-1, 0.5)", [a: EVEN] => a.clamp(-1.0, 0.5);
     "a.relu()", [a: ODD] => a.relu();
-    "a.relu() + b", [a: Signed(&[9, 1000]), b: Positive(&[9, 1000])] => a.relu()?.add(b);
+    "a.relu() + b", [a: Apart(&[9, 1000]), b: Positive(&[9, 1000])] => a.relu()?.add(b);
     "a.sigmoid()", [a: ODD] => a.sigmoid();
     "F.silu(a)", [a: ODD] => a.silu();
     "F.gelu(a)", [a: ODD] => a.gelu();

@@ -80,12 +80,16 @@ mod tests {
     #[test]
     fn forwarding_functions_disappear() {
         let text = after(
-            "declare void @work()
+            "define void @work() noinline { ret void }
+             declare void @missing()
+             define void @named() { call void @missing() ret void }
+             define void @g() noinline { call void @named() ret void }
              define void @shim() { call void @work() ret void }
              define void @kept() noinline { ret void }
              define void @f() noinline { call void @shim() call void @kept() ret void }",
             super::run,
         );
         assert!(body(&text, "f").contains("@work") && body(&text, "f").contains("@kept"));
+        assert!(body(&text, "g").contains("@named"));
     }
 }
