@@ -5,6 +5,7 @@ mod conditions;
 mod copies;
 mod cpu;
 mod differences;
+mod extremes;
 mod ptx;
 mod selection;
 mod spaces;

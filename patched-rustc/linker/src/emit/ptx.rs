@@ -2,7 +2,7 @@
 
 use gpustd_image::Target;
 
-use super::{atomics, conditions, copies, selection, spaces, variants, wide_shifts};
+use super::{atomics, conditions, copies, extremes, selection, spaces, variants, wide_shifts};
 use crate::llvm::{Linkage, Machine, Module};
 use crate::{Options, primitives, symbols};
 
@@ -25,6 +25,7 @@ pub fn compile(module: &Module<'_>, target: Target, options: &Options) -> Result
     wide_shifts::run(module);
     selection::run(module);
     spaces::run(module);
+    extremes::run(module);
     let mut text = compact(&String::from_utf8_lossy(&machine.emit(module)?));
     // LLVM writes for the oldest GPU whatever the target, so the dialect has the same forms to deal with.
     let header: String = format!(
