@@ -1,4 +1,5 @@
 //@ profile: release
+//@ alone
 //! Every lane at once makes the C library's calls that can block. On the cpu device there are fewer.
 use std::net::UdpSocket;
 use std::os::fd::AsRawFd;
@@ -9,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use gpustd::par;
 
-/// Runs `wait` on many lanes, and `release` on a thread, over and over, once they have had time to block.
+/// Runs `wait` on many lanes, and `release` on some threads, over and over, once they have had time to block.
 fn crowd(name: &str, wait: impl Fn() -> bool + Sync, release: impl Fn() + Sync) {
     let lanes = if thread::available_parallelism().unwrap().get() > 64 {
         67_584
@@ -19,13 +20,15 @@ fn crowd(name: &str, wait: impl Fn() -> bool + Sync, release: impl Fn() + Sync) 
     let (start, passed) = (Instant::now(), AtomicUsize::new(0));
     let is_over = AtomicBool::new(false);
     thread::scope(|scope| {
-        scope.spawn(|| {
-            thread::sleep(Duration::from_millis(200));
-            while !is_over.load(SeqCst) {
-                release();
-                thread::yield_now();
-            }
-        });
+        for _ in 0..lanes / 4096 + 1 {
+            scope.spawn(|| {
+                thread::sleep(Duration::from_millis(200));
+                while !is_over.load(SeqCst) {
+                    release();
+                    thread::yield_now();
+                }
+            });
+        }
         par::for_each(&vec![0_u8; lanes], |_| {
             _ = passed.fetch_add(wait().into(), SeqCst)
         });
@@ -53,8 +56,9 @@ fn main() {
         true
     };
     crowd("futex", wait, || {
-        word.store(1, SeqCst);
-        futex(libc::FUTEX_WAKE, i32::MAX);
+        if word.swap(1, SeqCst) == 0 {
+            futex(libc::FUTEX_WAKE, i32::MAX);
+        }
     });
 
     static mut MUTEX: libc::pthread_mutex_t = libc::PTHREAD_MUTEX_INITIALIZER;
