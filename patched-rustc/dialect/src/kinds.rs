@@ -69,7 +69,12 @@ fn makes_integer(instruction: &Instruction<'_>) -> bool {
     let Some(ty) = instruction.ty() else {
         return instruction.operation() == "cvt" && !instruction.converts_to_float();
     };
+    let mut literals =
+        (instruction.operands.iter()).filter_map(|operand| operand.parse::<i64>().ok());
     match instruction.operation() {
+        // ptxas can take these for a predicate that was converted to an integer.
+        "selp" if literals.any(|value| value != 0) => true,
+        "mov" if literals.any(|value| matches!(value, 1 | -1)) => true,
         "cvt" => !instruction.converts_to_float(),
         "ld" => register_bits(instruction.operands[0]).is_some_and(|bits| bits > ty.bits),
         "mov" => ty.bits == 32 && instruction.operands[0].starts_with('{'),

@@ -103,6 +103,8 @@ fn bits_change_their_kind_in_a_hidden_copy() {
     for code in [
         "cvt.u32.u16 %r1, %rs1; cvt.f64.f32 %rd1, %r1",
         "cvt.u32.u16 %r2, %rs1; and.b32 %r1, %r2, 255; cvt.rzi.s64.f32 %rd1, %r1",
+        "selp.b32 %r1, 1, 0, %p1; cvt.f64.f32 %rd1, %r1",
+        "mov.b32 %r2, 1; selp.b32 %r1, %r2, 0, %p1; cvt.f64.f32 %rd1, %r1",
         "cvt.rzi.u32.f32 %r1, %r2; mul.rn.f32 %r3, %r1, %r1",
         "ld.b16 %r2, [%rd1]; mov.b32 %r1, %r2; setp.nan.f32 %p1, %r1, %r1",
         "selp.f32 %r1, 0f3F800000, 0f00000000, %p1; cvt.rn.f64.u32 %rd1, %r1",
@@ -243,7 +245,7 @@ fn plain_code_is_left_as_it_is() {
     let text = module(
         "st.b8 [%rd1], %rs1; st.b32 [%rd1], 7; add.s16 %rs1, %rs1, 1; min.u64 %rd1, %rd2, %rd3; \
          abs.f32 %r8, %r2; mul.rn.f32 %r9, %r8, %r8; ld.s8 %r4, [%rd1]; \
-         setp.lt.s32 %p1, %r1, 7; selp.b32 %r2, 7, %r3, %p1; cvt.u16.u64 %rs1, %rd1",
+         setp.lt.s32 %p1, %r1, 7; selp.b32 %r5, 7, %r3, %p1; cvt.u16.u64 %rs1, %rd1",
     );
     assert_eq!((check(&text), rewrite(&text)), (Vec::new(), text));
 }
