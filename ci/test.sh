@@ -46,7 +46,8 @@ stage_install() {
 
 stage_programs() {
     # Unoptimised builds of the other groups would add minutes, and try nothing new of the linker.
-    scripts/pack-tests.sh "$work/kit" --with-cpu --debug={basics/,codegen/,unwind/}
+    # So would axum, whose calls to Linux the other programs and mio's tests make too.
+    scripts/pack-tests.sh "$work/kit" --with-cpu --debug={basics/,codegen/,unwind/} --skip examples/web-server
     "$work/kit/run-tests" --device cpu --jobs "$(nproc)"
 }
 

@@ -21,6 +21,9 @@ struct Options {
     /// Build unoptimised only the tests whose names hold one of these
     #[arg(long, value_name = "TEXT")]
     debug: Vec<String>,
+    /// Leave out the tests whose names hold this
+    #[arg(long, value_name = "TEXT")]
+    skip: Vec<String>,
     /// Include the code for the cpu device
     #[arg(long)]
     with_cpu: bool,
@@ -44,6 +47,10 @@ fn main() -> Result<ExitCode> {
     }
     jobs.retain(|job| selected(&job.name, &options.filters));
     jobs.retain(|job| {
+        if options.skip.iter().any(|text| job.name.contains(text)) {
+            println!("{:52} skipped: --skip names it", job.name);
+            return false;
+        }
         let wanted = !job.name.ends_with(".debug") || selected(&job.name, &options.debug);
         if !wanted {
             println!("{:52} skipped: no --debug names it", job.name);
