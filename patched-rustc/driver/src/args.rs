@@ -76,6 +76,13 @@ impl Args {
         paths.find(|path| path.extension().is_some_and(|end| end == "rs") && path.is_file())
     }
 
+    /// What cargo has rustc add to the names of its files. Each variant of a crate has its own.
+    pub fn file_suffix(&self) -> &str {
+        let mut options = self.0.iter().filter_map(|word| codegen_option(word));
+        let suffix = options.find(|(name, _)| name == "extra-filename");
+        suffix.map_or("", |(_, suffix)| suffix)
+    }
+
     pub fn emits(&self, kind: &str) -> bool {
         self.value("--emit")
             .is_some_and(|list| list.split(',').any(|one| one == kind))

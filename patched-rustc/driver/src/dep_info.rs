@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 use crate::Error;
-use crate::args::{Args, codegen_option};
+use crate::args::Args;
 
 #[derive(Debug)]
 pub struct DepInfo(PathBuf);
@@ -17,13 +17,7 @@ impl DepInfo {
         if !(is_cargos && args.emits("dep-info")) {
             return None;
         }
-        let mut options = args.0.iter().filter_map(|word| codegen_option(word));
-        let suffix = options.find(|(name, _)| name == "extra-filename");
-        let name = format!(
-            "{}{}.d",
-            args.value("--crate-name")?,
-            suffix.map_or("", |(_, suffix)| suffix)
-        );
+        let name = format!("{}{}.d", args.value("--crate-name")?, args.file_suffix());
         Some(Self(Path::new(args.value("--out-dir")?).join(name)))
     }
 

@@ -18,7 +18,7 @@ use change::{Adjustment, Change};
 use table::TABLE;
 
 use crate::Error;
-use crate::args::{Args, codegen_option, joined};
+use crate::args::{Args, joined};
 use crate::package::Package;
 
 /// The text of each changed file, by its path in the package.
@@ -53,9 +53,7 @@ pub fn apply(package: &Package, args: &mut Args) -> Result<(), Error> {
         }
     };
     // Each variant of a crate has its own suffix, so no two compilers share a mirror.
-    let mut options = args.0.iter().filter_map(|word| codegen_option(word));
-    let suffix = options.find(|(name, _)| name == "extra-filename");
-    let name = format!("{}{}", package.name, suffix.unwrap_or_default().1);
+    let name = format!("{}{}", package.name, args.file_suffix());
     let mirror = out_dir.join("adjusted").join(name);
     make_mirror(&package.folder, &mirror, &files).map_err(|source| Error::Mirror {
         path: mirror.clone(),
