@@ -4,11 +4,11 @@ use std::boxed::Box;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
-use std::sync::atomic::AtomicUsize;
-use std::sync::atomic::Ordering::{AcqRel, Acquire};
 use std::sync::{Arc, LazyLock, Mutex};
-use std::task::{Context, Poll, Wake, Waker};
+use std::task::{Context, Poll, Waker};
 use std::{fmt, mem, thread};
+
+use async_task::Runnable;
 
 use super::pool::Pool;
 use super::{lock, system};
@@ -52,11 +52,10 @@ where
         }
         Poll::Ready(())
     };
-    let task = Task {
-        future: Mutex::new(Box::pin(poll_fn(step))),
-        wakes: AtomicUsize::new(0),
-    };
-    Arc::new(task).wake();
+    // `Outcome` carries the result, since async-task aborts if an unwanted one panics as it is dropped.
+    let (runnable, task) = async_task::spawn(poll_fn(step), queue);
+    task.detach();
+    queue(runnable);
     handle
 }
 
@@ -90,39 +89,11 @@ pub async fn yield_now() {
     .await;
 }
 
-struct Task {
-    future: Mutex<Pin<Box<dyn Future<Output = ()> + Send>>>,
-    /// The wake-ups that no finished poll has answered. It is zero only while the task is neither
-    /// queued, running nor ended, so whoever raises it from zero queues the task.
-    wakes: AtomicUsize,
-}
-
-impl Task {
-    fn queue(self: Arc<Self>) {
-        if let Err((_, error)) = TASKS.submit(Box::new(move || self.run())) {
-            panic!(
-                "cannot start a thread for tasks: {error}; end some threads, or raise GPUSTD_MAX_THREADS"
-            );
-        }
-    }
-
-    fn run(self: Arc<Self>) {
-        let answered = self.wakes.load(Acquire);
-        let waker = Waker::from(Arc::clone(&self));
-        let poll = lock(&self.future)
-            .as_mut()
-            .poll(&mut Context::from_waker(&waker));
-        if poll.is_pending() && self.wakes.fetch_sub(answered, AcqRel) != answered {
-            self.queue();
-        }
-    }
-}
-
-impl Wake for Task {
-    fn wake(self: Arc<Self>) {
-        if self.wakes.fetch_add(1, AcqRel) == 0 {
-            self.queue();
-        }
+fn queue(runnable: Runnable) {
+    if let Err((_, error)) = TASKS.submit(Box::new(move || _ = runnable.run())) {
+        panic!(
+            "cannot start a thread for tasks: {error}; end some threads, or raise GPUSTD_MAX_THREADS"
+        );
     }
 }
 
