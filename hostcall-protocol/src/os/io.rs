@@ -5,6 +5,8 @@ use super::record;
 pub const SEEK_SET: u64 = 0;
 pub const SEEK_CUR: u64 = 1;
 pub const SEEK_END: u64 = 2;
+pub const SEEK_DATA: u64 = 3;
+pub const SEEK_HOLE: u64 = 4;
 
 pub const POLLIN: u16 = 0x1;
 pub const POLLPRI: u16 = 0x2;

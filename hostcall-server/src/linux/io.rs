@@ -40,6 +40,8 @@ pub fn seek(fd: &Descriptor, offset: u64, whence: u64) -> Result<u64> {
         abi::SEEK_SET => SeekFrom::Start(offset),
         abi::SEEK_CUR => SeekFrom::Current(offset.cast_signed()),
         abi::SEEK_END => SeekFrom::End(offset.cast_signed()),
+        abi::SEEK_DATA => SeekFrom::Data(offset),
+        abi::SEEK_HOLE => SeekFrom::Hole(offset),
         _ => return Err(Error::INVAL),
     };
     rustix::fs::seek(fd, position)

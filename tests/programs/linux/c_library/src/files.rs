@@ -42,6 +42,9 @@ unsafe fn contents(fd: c_int) {
     show!(lseek(fd, -3, SEEK_END));
     show!(lseek(fd, -1, SEEK_SET));
     show!(ftruncate64(fd, 100));
+    show!(lseek(fd, 3, SEEK_DATA));
+    show!(lseek(fd, 3, SEEK_HOLE));
+    show!(lseek(fd, 100, SEEK_DATA));
     let time = timespec {
         tv_sec: 1_000_000,
         tv_nsec: 5000,

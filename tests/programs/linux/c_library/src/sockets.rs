@@ -5,6 +5,7 @@ use libc::*;
 
 pub unsafe fn run() {
     let fd = socket(AF_INET, SOCK_DGRAM | SOCK_NONBLOCK, IPPROTO_UDP);
+    interfaces(fd);
     let mut list = null_mut();
     let hints = addrinfo {
         ai_socktype: SOCK_DGRAM,
@@ -115,4 +116,17 @@ unsafe fn pass_a_descriptor() {
     show!(write(*carried, b"!".as_ptr().cast(), 1));
     show!(read(ends[0], (&raw mut byte).cast(), 1));
     println!("{}", byte as char);
+}
+
+unsafe fn interfaces(fd: c_int) {
+    let mut request: ifreq = zeroed();
+    request.ifr_ifru.ifru_ifindex = 1;
+    show!(ioctl(fd, SIOCGIFNAME, &raw mut request));
+    println!("{}", crate::text(request.ifr_name.as_ptr()));
+    for command in [SIOCGIFINDEX, SIOCGIFMTU, SIOCGIFFLAGS, SIOCGIFADDR] {
+        request.ifr_ifru = zeroed();
+        show!(ioctl(fd, command, &raw mut request));
+        let answer = request.ifr_ifru.ifru_addr;
+        println!("{} {:?}", answer.sa_family, answer.sa_data);
+    }
 }
