@@ -13,6 +13,9 @@ pub struct Entry {
     pub version: String,
     #[serde(default)]
     pub features: Vec<String>,
+    /// Whether what its tests depend on must use this copy of the crate too, and not the published one.
+    #[serde(default)]
+    pub patch: bool,
     /// Why tests fail on a device, by the start of their names.
     #[serde(default)]
     pub causes: BTreeMap<String, String>,

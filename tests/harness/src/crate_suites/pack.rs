@@ -55,7 +55,7 @@ impl Packer<'_> {
         }
         fs::create_dir_all(&folder.0)?;
         let cargo: PathBuf = self.home.toolchain_program("cargo");
-        package::fetch(&cargo, name, &entry.version, &folder.package())?;
+        package::fetch(&cargo, name, entry, &folder.package())?;
         let mut bundles = Bundles::plan(&cargo, &folder.package())?;
         let (natives, native_errors, images) = loop {
             bundles.write()?;

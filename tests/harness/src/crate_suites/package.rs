@@ -9,10 +9,12 @@ use serde_json::Value;
 use toml::Table;
 use walkdir::WalkDir;
 
+use super::list::Entry;
 use crate::{call, tail};
 
 /// Copies the crate into `folder`, unless that is done already.
-pub fn fetch(cargo: &Path, name: &str, version: &str, folder: &Path) -> Result<()> {
+pub fn fetch(cargo: &Path, name: &str, entry: &Entry, folder: &Path) -> Result<()> {
+    let version: &str = &entry.version;
     if folder.exists() {
         return Ok(());
     }
@@ -39,7 +41,7 @@ pub fn fetch(cargo: &Path, name: &str, version: &str, folder: &Path) -> Result<(
             .arg(Path::new(manifest).with_file_name(""))
             .arg(&copy),
     )?;
-    prepare(&copy)?;
+    prepare(&copy, entry.patch.then_some(name))?;
     Ok(fs::rename(copy, folder)?)
 }
 
@@ -55,7 +57,7 @@ pub fn metadata(cargo: &Path, folder: &Path, options: &[&str]) -> Result<Value> 
 }
 
 /// Makes the package a workspace of its own, without what only its benchmarks and examples need: that often needs C.
-fn prepare(folder: &Path) -> Result<()> {
+fn prepare(folder: &Path, patched: Option<&str>) -> Result<()> {
     let path: PathBuf = folder.join("Cargo.toml");
     let mut manifest: Table = fs::read_to_string(&path)?.parse()?;
     let is_tested = |entry: &walkdir::DirEntry| {
@@ -93,5 +95,10 @@ fn prepare(folder: &Path) -> Result<()> {
     }
     manifest.retain(|key, _| !matches!(key, "bench" | "example" | "profile"));
     manifest.insert("workspace".to_owned(), Table::new().into());
+    if let Some(name) = patched {
+        manifest.extend(format!("patch.crates-io.{name}.path = '.'").parse::<Table>()?);
+    }
+    // The published one may pin what a mirror lacks, and would keep the crates from sharing their dependencies' builds.
+    fs::write(folder.join("Cargo.lock"), "version = 4\n")?;
     Ok(fs::write(path, manifest.to_string())?)
 }
