@@ -8,6 +8,7 @@
 //! of [`LINE_LIMIT`]. It gives a chain's outermost link the file of a plain `.loc` that came just before, so
 //! a plain one is always in the file of the function itself.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use gpustd_image::{LINE_LIMIT, NAMES_FOLDER};
@@ -19,6 +20,7 @@ use crate::symbols;
 const FIRST_FALSE_LINE: u32 = 1 << 30;
 
 /// The cpu device's line tables hold the chains already, but with no more than each function's last name.
+/// They also leave most functions to the symbol table, where gdb sees a crate's name with a hash in it.
 pub fn name_in_full(module: &Module<'_>) {
     let instructions = module.definitions().into_iter();
     let locations = (instructions.flat_map(Value::instructions)).filter_map(Value::location);
@@ -28,8 +30,10 @@ pub fn name_in_full(module: &Module<'_>) {
         let new = location.outwards().take_while(|&outer| seen.insert(outer));
         subprograms.extend(new.map(|outer| outer.subprogram(module.context)));
     }
+    let unit = LazyCell::new(|| module.add_listing_unit());
     for subprogram in subprograms {
         subprogram.set_name(&subprogram.full_name());
+        subprogram.move_to(*unit);
     }
 }
 

@@ -6,7 +6,9 @@ use std::ptr;
 
 use llvm_sys::core::*;
 use llvm_sys::debuginfo::*;
-use llvm_sys::prelude::{LLVMContextRef, LLVMMetadataRef, LLVMValueRef};
+use llvm_sys::prelude::{
+    LLVMBool, LLVMContextRef, LLVMDIBuilderRef, LLVMMetadataRef, LLVMValueRef,
+};
 
 use super::{Context, Module, Value, bytes};
 
@@ -23,6 +25,10 @@ pub struct Location(LLVMMetadataRef);
 /// A function as its source has it, whether or not it was inlined.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Subprogram(LLVMContextRef, LLVMValueRef);
+
+/// What debug information has in place of an object file.
+#[derive(Clone, Copy)]
+pub struct Unit(LLVMMetadataRef);
 
 impl Value {
     pub fn location(self) -> Option<Location> {
@@ -155,6 +161,34 @@ impl Subprogram {
             let name: LLVMMetadataRef =
                 LLVMMDStringInContext2(self.0, name.as_ptr().cast(), name.len());
             LLVMReplaceMDNodeOperandWith(self.1, NAME, name);
+            LLVMReplaceMDNodeOperandWith(self.1, SYMBOL, ptr::null_mut());
+        }
+    }
+
+    pub fn move_to(self, unit: Unit) {
+        unsafe { LLVMReplaceMDNodeOperandWith(self.1, UNIT, unit.0) };
+    }
+}
+
+impl Module<'_> {
+    /// A unit of line tables that lists all its functions. An ordinary one lists only those with inlined calls.
+    pub fn add_listing_unit(&self) -> Unit {
+        let (name, none) = (c"gpustd", c"".as_ptr());
+        unsafe {
+            let builder: LLVMDIBuilderRef = LLVMCreateDIBuilder(self.raw);
+            let file = LLVMDIBuilderCreateFile(builder, name.as_ptr(), name.count_bytes(), none, 0);
+            let (language, kind) = (
+                LLVMDWARFSourceLanguage::LLVMDWARFSourceLanguageRust,
+                LLVMDWARFEmissionKind::LLVMDWARFEmissionKindLineTablesOnly,
+            );
+            let for_profiling: LLVMBool = 1;
+            #[rustfmt::skip]
+            let unit: LLVMMetadataRef = LLVMDIBuilderCreateCompileUnit(
+                builder, language, file, none, 0, 0, none, 0, 0, none, 0, kind, 0, 0, for_profiling, none, 0, none, 0,
+            );
+            LLVMDIBuilderFinalize(builder);
+            LLVMDisposeDIBuilder(builder);
+            Unit(unit)
         }
     }
 }
