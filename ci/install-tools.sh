@@ -7,7 +7,7 @@ source "$(dirname "$0")/../scripts/lib/common.sh"
 
 dir=$(realpath -m -- "${1:?usage: install-tools.sh DIR}")
 prefix=$dir/packages
-version=$(digest <"$0")
+version=$(sha256sum <"$0")
 
 from_conda() {
     local client

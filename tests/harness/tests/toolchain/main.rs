@@ -4,6 +4,7 @@ mod cargo;
 mod cargo_test;
 mod crates;
 mod driver;
+mod gdb;
 mod machine_code;
 mod package;
 mod profile;

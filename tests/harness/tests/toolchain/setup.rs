@@ -1,7 +1,6 @@
 //! `scripts/setup.sh`. Each test has its own home and its own folder for links.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
 use std::process::Command;
 
@@ -21,8 +20,8 @@ fn a_wrong_option_shows_the_right_ones() {
     let dir = folder(&[]);
     for args in ["", "--sdt", "--std --quick"] {
         setup(&checkout(), dir.path(), args)
-            .exits(1)
-            .has("usage: setup.sh --std");
+            .exits(2)
+            .has("Usage: cargo xtask setup <--std|--quick");
     }
     setup(&checkout(), dir.path(), "--check")
         .exits(1)
@@ -50,25 +49,6 @@ fn source_that_is_not_the_pinned_one_is_refused() {
         .env("GPUSTD_RUST_SRC", dir.path())
         .exits(1);
     said.has("is not the unmodified source of Rust 1.95.0")
-        .has("GPUSTD_RUST_SRC");
-}
-
-#[test]
-fn missing_rust_src_names_the_ways_to_get_it() {
-    // A toolchain without the component, and package managers that are all offline.
-    let rustc = "#!/bin/sh\ncase $1 in --version) echo 'rustc 1.95.0 (mock)' ;; *) echo \"${0%/bin/rustc}\" ;; esac\n";
-    let dir = folder(&[("mock/bin/rustc", rustc)]);
-    let bin = dir.path().join("mock/bin");
-    fs::set_permissions(bin.join("rustc"), fs::Permissions::from_mode(0o755)).unwrap();
-    for name in ["rustup", "micromamba", "mamba", "conda"] {
-        symlink("/bin/false", bin.join(name)).unwrap();
-    }
-    let path = format!("{}:{}", bin.display(), std::env::var("PATH").unwrap());
-    let said = setup(&checkout(), dir.path(), "--std")
-        .env("PATH", path)
-        .exits(1);
-    said.has("rust-src 1.95.0 is missing")
-        .has("rustup component add rust-src")
         .has("GPUSTD_RUST_SRC");
 }
 

@@ -20,15 +20,14 @@ fn a_crash_or_a_hang_costs_only_that_test() {
         ("mock.all.native", NATIVE),
         ("causes.txt", "mock g_.*\tIt needs Linux.\n"),
     ]);
-    let scripts = checkout().join("scripts/rust-suites");
     command("cp", &dir, "-t .")
-        .args(["run.sh", "report.awk"].map(|name| scripts.join(name)))
         .arg(home().program("gpustd-run"))
         .succeeds();
     let rustc = home().program("gpustd-rustc");
     command(rustc, &dir, "suite.rs --test -o mock.all.gpu").succeeds();
 
-    let run = |args| command(dir.path().join("run.sh"), &dir, args);
+    let xtask = checkout().join("scripts/lib/xtask.sh");
+    let run = |args| command(&xtask, &dir, &format!("run-rust-suites --kit . {args}"));
     run("--device cpu --timeout 3")
         .exits(1)
         .has("| mock | 6 | 2 | 3 | 1 | 33.33 % |")
@@ -36,5 +35,5 @@ fn a_crash_or_a_hang_costs_only_that_test() {
         .has("`c_hangs` | failed | UNEXPLAINED: no end after 3 s")
         .has("wrong sum")
         .has("`g_linux_only` | skipped | It needs Linux.");
-    run("--device cpu other").exits(2).has("no suite or shard");
+    run("--device cpu other").exits(1).has("no suite or shard");
 }

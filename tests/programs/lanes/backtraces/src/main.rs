@@ -50,4 +50,15 @@ fn main() {
         })
     };
     assert!(panic::catch_unwind(deferred).is_err());
+
+    let errors: Vec<anyhow::Error> = par::map(0..2, refuse);
+    for error in errors.into_iter().chain([refuse(2)]) {
+        let text = format!("{error:?}");
+        assert!(text.contains("backtraces::refuse"), "{text}");
+    }
+}
+
+#[inline(never)]
+fn refuse(index: usize) -> anyhow::Error {
+    black_box(anyhow::anyhow!("item {index} is refused"))
 }
