@@ -17,7 +17,8 @@ pub const MAIN: &str = include_str!("../template/main.rs");
 /// Takes the place of the empty `[dependencies]`.
 const MANIFEST: &str = include_str!("../template/manifest.toml");
 const CONFIG: &str = include_str!("../template/config.toml");
-const EDITOR: &str = include_str!("../template/rust-analyzer.toml");
+/// rust-analyzer does not take these two settings from a `rust-analyzer.toml`.
+const EDITOR: &str = include_str!("../template/settings.json");
 
 /// `cargo init` takes a program that it finds in one of these places.
 const SOURCES: [&str; 2] = ["src/main.rs", "main.rs"];
@@ -56,7 +57,7 @@ pub fn create(home: &Home, verb: &str, args: &[OsString]) -> Result<ExitCode, Er
     let workspace: Value =
         project::workspace(home, &registry::with(&settings, &chosen)).unwrap_or_default();
     equip(workspace["workspace_root"].as_str().map_or(path, Path::new))?;
-    let editor: PathBuf = path.join("rust-analyzer.toml");
+    let editor: PathBuf = path.join(".vscode/settings.json");
     if !editor.exists() {
         edit(&editor, |_| EDITOR.to_owned())?;
     }
