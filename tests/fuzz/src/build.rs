@@ -6,7 +6,7 @@ use std::time::Instant;
 use std::{env, fs};
 
 use anyhow::{Context, Result, ensure};
-use gpustd_driver::Home;
+use gpustd_driver::{Home, TARGET};
 use gpustd_tests::call;
 use gpustd_tests::report::in_parallel;
 use tempfile::TempDir;
@@ -33,17 +33,17 @@ pub struct Builder {
 impl Builder {
     pub fn new(with_cpu: bool) -> Result<Self> {
         let (home, scratch) = (gpustd_tests::home()?, tempfile::tempdir()?);
-        let mut rustc = Command::new(home.program("gpustd-rustc"));
-        rustc.args([
-            "--edition=2024",
-            "--crate-type=rlib",
-            "--crate-name=gpustd",
-            "-O",
-        ]);
-        rustc
-            .args(["--cfg", "feature=\"std\"", "--out-dir"])
-            .arg(scratch.path());
-        call(rustc.arg(home.sources().join("gpustd/src/lib.rs")))?;
+        // An empty project, so that cargo builds gpustd and what that depends on.
+        let path = serde_json::to_string(&home.sources().join("gpustd"))?;
+        let manifest: String = format!(
+            "[workspace]\n[package]\nname = 'cases'\nedition = '2024'\n[lib]\npath = 'lib.rs'\n[dependencies]\n\
+             gpustd = {{ path = {path}, default-features = false, features = ['std'] }}\n"
+        );
+        fs::write(scratch.path().join("Cargo.toml"), manifest)?;
+        fs::write(scratch.path().join("lib.rs"), "")?;
+        let mut cargo = Command::new(home.program("cargo-gpustd"));
+        cargo.args(["build", "--release", "--target-dir=."]);
+        call(cargo.current_dir(&scratch))?;
         Ok(Self {
             home,
             with_cpu,
@@ -146,7 +146,7 @@ impl Builder {
         if let Some(level) = level {
             rustc = Command::new(self.home.program("gpustd-rustc"));
             rustc.args([&format!("-Copt-level={level}"), "--extern=gpustd", "-L"]);
-            rustc.arg(self.scratch.path());
+            rustc.arg(self.scratch.path().join(TARGET).join("release/deps"));
             rustc.args((!self.with_cpu).then_some("-Clink-arg=--no-cpu"));
         }
         rustc.args(["--edition=2024", "-Ccodegen-units=1", "--cap-lints=allow"]);
