@@ -1,12 +1,13 @@
 #!/usr/bin/env bash
-# usage: benches.sh DIR
+# usage: benches.sh DIR BUILD-DIR
 # Tests log-stats natively and on the cpu device, and runs the runtime's benchmarks there with tiny
-# inputs, packed into DIR. gpustd must be installed in $GPUSTD_HOME.
+# inputs, packed into DIR. It builds the others in BUILD-DIR, but for the networks', which nn.sh builds.
+# gpustd must be installed in $GPUSTD_HOME.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../scripts/lib/common.sh"
 
-[ $# -eq 1 ] || die "name the folder to pack into" "usage: benches.sh DIR"
+[ $# -eq 2 ] || die "name two folders" "usage: benches.sh DIR BUILD-DIR"
 dir=$(realpath -m -- "$1")
 find_toolchain
 "$checkout/scripts/pack-benches.sh" "$dir" runtime log-stats parallel --with-cpu
@@ -19,3 +20,12 @@ test_log_stats() {
 }
 test_log_stats
 PATH=$dir:$PATH GPUSTD_DEVICE=cpu LOG_STATS_IMAGE=$dir/log-stats.gpu test_log_stats
+
+# Unoptimised, which saves minutes.
+for name in kernels tiles queue; do
+    pinned_cargo build --quiet --locked --manifest-path "$checkout/benches/$name/Cargo.toml" --target-dir "$2"
+done
+for name in rayon load; do
+    CARGO_PROFILE_DEV_DEBUG=0 RUSTFLAGS=-Clink-arg=--no-cpu "$home/bin/cargo-gpustd" build --quiet --locked \
+        --manifest-path "$checkout/benches/$name/Cargo.toml" --target-dir "$2"
+done

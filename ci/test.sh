@@ -87,7 +87,7 @@ stage_suites() {
 }
 
 stage_benches() {
-    ci/benches.sh "$work/benches"
+    ci/benches.sh "$work/benches" "$work/host"
 }
 
 stage_toolchain() {

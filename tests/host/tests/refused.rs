@@ -1,4 +1,6 @@
 //! Each rule that makes safe kernels sound, as code that must not compile.
+//!
+//! trybuild would check gpustd's dependencies again in a folder of its own, which takes a minute. This takes two seconds.
 
 use std::io::Write;
 use std::process::{Command, Stdio};
