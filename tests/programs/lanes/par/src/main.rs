@@ -1,5 +1,5 @@
 //! `par` gives the same results on lanes as on the host's cores, and its panics reach the caller.
-//@[device] stderr: (block
+//@[cuda] stderr: (block
 //@ stderr: index out of bounds: the len is 5000 but the index is 5000
 use std::collections::HashMap;
 use std::hint::black_box;
