@@ -5,18 +5,19 @@ use std::process::Command;
 use crate::cargo::{gpustd, project};
 use crate::support::{Expect, checkout, command, home};
 
-const PROGRAM: &str = "fn address(index: usize) -> usize {
-    std::hint::black_box(8 + index)
+const PROGRAM: &str = "#[inline(never)] fn poke(index: usize) {
+    unsafe { *(std::hint::black_box(8 + index) as *mut u8) = 1 };
 }
 fn main() {
     gpustd::par::for_each(0..1, |index| {
-        unsafe { *(address(index) as *mut u8) = 1 };
+        poke(index);
+        std::hint::black_box(index);
     });
 }
 ";
 
 #[test]
-fn it_stops_at_a_function_and_at_a_wild_pointer_in_a_closure() {
+fn it_stops_at_a_function_and_shows_the_closure_behind_a_wild_pointer() {
     if Command::new("gdb").arg("--version").output().is_err() {
         // The test harness hides what `eprintln!` writes.
         let skipped = b"skipped the test of gdb: it is not installed\n";
@@ -30,10 +31,10 @@ fn it_stops_at_a_function_and_at_a_wild_pointer_in_a_closure() {
     gpustd(&dir, "build").succeeds();
     let steps = [
         "set breakpoint pending on",
-        "break app::address",
+        "break app::poke",
         "run",
         "continue",
-        "backtrace 1",
+        "backtrace",
     ];
     command("gdb", &dir, "-nx -batch")
         .args(steps.map(|step| format!("--eval-command={step}")))
@@ -47,6 +48,6 @@ fn it_stops_at_a_function_and_at_a_wild_pointer_in_a_closure() {
         .has("hit Breakpoint 1")
         .has("src/main.rs:2")
         .has("SIGSEGV")
-        .has("{closure#0}")
+        .has("app::main::{closure#0} (")
         .has("src/main.rs:6");
 }
