@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # usage: install-tools.sh DIR
-# Installs what the tests need beside Rust, and links ptxas, shellcheck and mpirun into DIR/bin.
+# Installs what the tests need beside Rust, and links ptxas, shellcheck, mpirun and gdb into DIR/bin. PyPI has no gdb.
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/../scripts/lib/common.sh"
@@ -15,8 +15,8 @@ from_conda() {
         command -v "$client" >/dev/null || continue
         rm -rf "$prefix"
         if "$client" create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge \
-            cuda-nvcc-tools=13.0 shellcheck=0.11 openmpi=5; then
-            ln -sf "$prefix"/bin/{ptxas,shellcheck,mpirun} "$dir/bin"
+            cuda-nvcc-tools=13.0 shellcheck=0.11 openmpi=5 gdb=16; then
+            ln -sf "$prefix"/bin/{ptxas,shellcheck,mpirun,gdb} "$dir/bin"
             return
         fi
     done

@@ -6,7 +6,7 @@ use std::process::Command;
 use gpustd_hostcall_protocol::abi::{BOOT_SYMBOL, CPU_ENTRY_PREFIX};
 use gpustd_image::ADDRESSES_SYMBOL;
 
-use crate::llvm::{KERNEL_CONVENTION, Machine, Module, Value};
+use crate::llvm::{KERNEL_CONVENTION, Location, Machine, Module, Opcode, Value};
 use crate::lower::imports;
 use crate::lower::unsupported::DRIVER_FUNCTIONS;
 use crate::{Error, analysis, primitives, symbols};
@@ -47,7 +47,37 @@ pub fn compile(module: &Module<'_>) -> Result<Vec<u8>, String> {
         function.set_tag("frame-pointer", "all");
     }
     super::inlined::name_in_full(module);
+    pad_inlined_accesses(module);
     machine.emit(module)
+}
+
+/// gdb takes a stop at the first instruction of inlined code for a stop just before the call, and hides its frames.
+/// So no access that could fault comes first. The linker inlines in unoptimised builds too.
+fn pad_inlined_accesses(module: &Module<'_>) {
+    let builder = module.builder();
+    let functions = module.definitions().into_iter();
+    let own = functions.filter(|function| function.tag(symbols::SYSROOT).is_none());
+    for instruction in own.flat_map(Value::instructions) {
+        let is_access: bool = matches!(
+            instruction.opcode(),
+            Some(
+                Opcode::LLVMLoad
+                    | Opcode::LLVMStore
+                    | Opcode::LLVMAtomicRMW
+                    | Opcode::LLVMAtomicCmpXchg
+            )
+        );
+        if is_access
+            && instruction
+                .location()
+                .and_then(Location::inlined_at)
+                .is_some()
+        {
+            builder
+                .before(instruction)
+                .assembly(module.context.void(), "nop", "", &[]);
+        }
+    }
 }
 
 /// Wraps an entry in a function that takes pointers to its arguments, as `cuLaunchKernel` does.

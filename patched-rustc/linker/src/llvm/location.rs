@@ -156,6 +156,7 @@ impl Subprogram {
         }
     }
 
+    /// It loses its symbol too, which gdb would show in place of the name.
     pub fn set_name(self, name: &str) {
         unsafe {
             let name: LLVMMetadataRef =

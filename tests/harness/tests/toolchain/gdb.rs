@@ -5,13 +5,16 @@ use std::process::Command;
 use crate::cargo::{gpustd, project};
 use crate::support::{Expect, checkout, command, home};
 
-const PROGRAM: &str = "#[inline(never)] fn poke(index: usize) {
-    unsafe { *(std::hint::black_box(8 + index) as *mut u8) = 1 };
+/// `poke` becomes one instruction of its caller.
+const PROGRAM: &str = "#[inline(always)] fn poke(place: *mut u8) {
+    unsafe { *place = 1 };
+}
+#[inline(never)] fn address(index: usize) -> *mut u8 {
+    std::hint::black_box(8 + index) as *mut u8
 }
 fn main() {
     gpustd::par::for_each(0..1, |index| {
-        poke(index);
-        std::hint::black_box(index);
+        poke(address(index));
     });
 }
 ";
@@ -31,7 +34,7 @@ fn it_stops_at_a_function_and_shows_the_closure_behind_a_wild_pointer() {
     gpustd(&dir, "build").succeeds();
     let steps = [
         "set breakpoint pending on",
-        "break app::poke",
+        "break app::address",
         "run",
         "continue",
         "backtrace",
@@ -46,8 +49,10 @@ fn it_stops_at_a_function_and_shows_the_closure_behind_a_wild_pointer() {
         ])
         .succeeds()
         .has("hit Breakpoint 1")
-        .has("src/main.rs:2")
+        .has("src/main.rs:5")
         .has("SIGSEGV")
+        .has("app::poke (")
+        .has("src/main.rs:2")
         .has("app::main::{closure#0} (")
-        .has("src/main.rs:6");
+        .has("src/main.rs:9");
 }
