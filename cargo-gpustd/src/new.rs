@@ -30,10 +30,11 @@ pub fn create(home: &Home, verb: &str, args: &[OsString]) -> Result<ExitCode, Er
         _ if verb == "init" => (".".as_ref(), args),
         _ => return Err(usage("new needs the project's path first")),
     };
-    let has_program: bool = SOURCES.iter().any(|name| path.join(name).exists());
-    let mut command: Command = toolchain::cargo(home);
     // cargo reads the manifests of a workspace that the project joins.
     let settings: Vec<String> = registry::settings(home, &project::Manifests::new());
+    refuse_second_copy(home, path, &settings)?;
+    let has_program: bool = SOURCES.iter().any(|name| path.join(name).exists());
+    let mut command: Command = toolchain::cargo(home);
     command
         .arg(verb)
         .arg(path)
@@ -65,6 +66,33 @@ pub fn create(home: &Home, verb: &str, args: &[OsString]) -> Result<ExitCode, Er
     cargo::prepare(home, &mut command, &chosen)?;
     eprintln!("In {}, try: cargo gpustd run", path.display());
     Ok(ExitCode::SUCCESS)
+}
+
+/// cargo adds a project to the workspace around it, and one lock file cannot hold two copies of gpustd.
+fn refuse_second_copy(home: &Home, path: &Path, settings: &[String]) -> Result<(), Error> {
+    let folder: PathBuf = path_clean::clean(std::path::absolute(path).unwrap_or_default());
+    let mut outer = folder.ancestors().skip(1).map(|it| it.join("Cargo.toml"));
+    let Some(outer) = outer.find(|manifest| manifest.is_file()) else {
+        return Ok(());
+    };
+    let chosen: [OsString; 2] = ["--manifest-path".into(), outer.into()];
+    let workspace: Value =
+        project::workspace(home, &registry::with(settings, &chosen)).unwrap_or_default();
+    let is_other_copy = |(path, manifest): &(PathBuf, toml::Table)| {
+        let name = manifest
+            .get("package")
+            .and_then(|it| it.get("name")?.as_str());
+        name == Some("gpustd") && !path.starts_with(home.sources())
+    };
+    match project::manifests(&workspace)
+        .into_iter()
+        .find(is_other_copy)
+    {
+        Some(_) => Err(Error::SecondCopy(
+            project::text(&workspace["workspace_root"]).into(),
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Tells plain cargo where gpustd is. Settings that the workspace has are kept.

@@ -47,6 +47,26 @@ fn a_new_project_runs() {
 }
 
 #[test]
+fn a_new_project_does_not_join_a_workspace_with_another_copy_of_gpustd() {
+    let root = "[workspace]\nmembers = [\"library\"]\n";
+    let library = "[package]\nname = \"gpustd\"\nversion = \"0.1.0\"\n";
+    let dir = folder(&[
+        ("clone/Cargo.toml", root),
+        ("clone/library/Cargo.toml", library),
+        ("clone/library/src/lib.rs", ""),
+    ]);
+    let clone = dir.path().join("clone");
+    for args in ["new app", "new deeper/app", "init app"] {
+        gpustd(&clone, args).exits(1).has("outside that folder");
+    }
+    assert_eq!(fs::read_to_string(clone.join("Cargo.toml")).unwrap(), root);
+    assert_eq!(fs::read_dir(&clone).unwrap().count(), 2);
+
+    gpustd(&clone, "new ../app --vcs none").succeeds();
+    gpustd(dir.path().join("app"), "new member --vcs none").succeeds();
+}
+
+#[test]
 fn a_clone_of_a_new_project_finds_the_installation() {
     let main = "use gpustd::host::AutoTuner; fn main() {}";
     let dir = folder(&[
