@@ -11,8 +11,8 @@ use clap::Parser;
 use gpustd_tests::crate_suites::list;
 use gpustd_tests::crate_suites::pack::Packer;
 use gpustd_tests::crate_suites::report::Report;
-use gpustd_tests::crate_suites::suite::{Failure, Folder, Runner, Suite};
-use gpustd_tests::report::in_parallel;
+use gpustd_tests::crate_suites::runner::{Failures, Runner};
+use gpustd_tests::crate_suites::suite::{Folder, Suite};
 
 /// Runs the tests of published crates natively and on a device, and compares the two
 #[derive(Parser)]
@@ -41,7 +41,7 @@ enum Options {
         /// cuda, cuda:N or cpu
         #[arg(long, default_value = "cuda")]
         device: String,
-        /// The seconds that one test program may take
+        /// The seconds that one file of tests may take
         #[arg(long, default_value_t = 120)]
         timeout: u64,
         /// How many test programs to run at once
@@ -84,9 +84,9 @@ fn main() -> Result<ExitCode> {
                     kit,
                     device: &device,
                     timeout,
+                    jobs,
                 },
                 &crates,
-                jobs.get(),
             )?
         }
     };
@@ -125,7 +125,7 @@ fn pack(packer: &Packer<'_>, list: &Path, names: &[String]) -> Result<bool> {
     Ok(succeeded)
 }
 
-fn run(runner: &Runner<'_>, names: &[String], jobs: usize) -> Result<bool> {
+fn run(runner: &Runner<'_>, names: &[String]) -> Result<bool> {
     let mut folders: Vec<Folder> = names
         .iter()
         .map(|name| Folder(runner.kit.join(name)))
@@ -147,26 +147,9 @@ fn run(runner: &Runner<'_>, names: &[String], jobs: usize) -> Result<bool> {
         runner.kit.display()
     );
     let suites: Vec<Suite> = folders.iter().map(Folder::load).collect::<Result<_>>()?;
-    let programs: Vec<(&Suite, &str)> = (suites.iter())
-        .flat_map(|suite| (suite.programs().into_iter()).map(move |program| (suite, program)))
-        .collect();
-    let outcomes = in_parallel(&programs, jobs, |(suite, program)| {
-        let start = Instant::now();
-        let failures: Vec<Failure> = suite.run(program, runner)?;
-        let (name, seconds) = (
-            format!("{}/{program}", suite.name),
-            start.elapsed().as_secs_f64(),
-        );
-        let lines = (failures.iter()).map(|(test, outcome)| format!("\n    {test}: {outcome}"));
-        eprintln!("{name:44} {seconds:6.1} s{}", lines.collect::<String>());
-        anyhow::Ok(failures)
-    });
-    let mut outcomes = outcomes.into_iter();
+    let failures: Vec<Failures<'_>> = runner.run(&suites)?;
     let mut report = Report::default();
-    for suite in &suites {
-        let own = outcomes.by_ref().take(suite.programs().len());
-        report.add(suite, &own.collect::<Result<Vec<_>>>()?.concat());
-    }
+    suites.iter().for_each(|suite| report.add(suite, &failures));
     print!("{}", report.markdown(runner.device));
     Ok(report.unexplained == 0)
 }

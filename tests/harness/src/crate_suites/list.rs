@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
@@ -16,6 +16,9 @@ pub struct Entry {
     /// Whether what its tests depend on must use this copy of the crate too, and not the published one.
     #[serde(default)]
     pub patch: bool,
+    /// Modules that its tests declare but its package leaves out. They are made empty.
+    #[serde(default)]
+    pub missing: Vec<PathBuf>,
     /// Why tests fail on a device, by the start of their names.
     #[serde(default)]
     pub causes: BTreeMap<String, String>,

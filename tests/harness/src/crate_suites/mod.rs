@@ -5,5 +5,6 @@ pub mod list;
 pub mod pack;
 mod package;
 pub mod report;
+pub mod runner;
 pub mod suite;
 mod verdicts;

@@ -12,8 +12,9 @@ use serde_json::Value;
 
 use super::bundles::Bundles;
 use super::list::Entry;
+use super::package;
 use super::suite::{File, Folder, Suite};
-use super::{package, verdicts};
+use super::verdicts::{self, Outcome};
 use crate::tail;
 
 const NATIVE_TIMEOUT: Duration = Duration::from_secs(300);
@@ -81,7 +82,7 @@ impl Packer<'_> {
         for (program, native) in natives {
             // It may never have had one.
             let _ = fs::remove_file(folder.image(&program));
-            let all: Vec<String> = verdicts::list(&native, &folder.package())?;
+            let all: Vec<String> = verdicts::list(&mut Command::new(&native), &folder.package())?;
             for (name, prefix) in bundles.files_of(&program) {
                 let own = all.iter().filter_map(|test| test.strip_prefix(&prefix));
                 let mut file = File {
@@ -89,13 +90,15 @@ impl Packer<'_> {
                     program: program.clone(),
                     prefix,
                 };
-                let passed = file.run(
-                    &file.tests,
+                let outcomes: Vec<Outcome> = verdicts::of(
                     &mut Command::new(&native),
-                    &folder,
+                    &file.full_names(),
+                    &folder.package(),
                     NATIVE_TIMEOUT,
                 )?;
-                file.tests.retain(|test| passed.get(test) == Some(&true));
+                let mut outcomes = outcomes.into_iter();
+                file.tests
+                    .retain(|_| outcomes.next() == Some(Outcome::Passed));
                 files.extend((!file.tests.is_empty()).then_some((name, file)));
             }
             let is_used: bool = files.values().any(|file| file.program == program);

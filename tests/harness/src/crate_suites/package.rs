@@ -42,6 +42,10 @@ pub fn fetch(cargo: &Path, name: &str, entry: &Entry, folder: &Path) -> Result<(
             .arg(&copy),
     )?;
     prepare(&copy, entry.patch.then_some(name))?;
+    for module in &entry.missing {
+        fs::File::create_new(copy.join(module))
+            .with_context(|| format!("cannot add {}", module.display()))?;
+    }
     Ok(fs::rename(copy, folder)?)
 }
 

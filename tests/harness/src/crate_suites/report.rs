@@ -1,20 +1,28 @@
 //! The results, as the tables of `docs/crates.md`.
 
-use super::suite::{Failure, Suite};
+use super::runner::Failures;
+use super::suite::Suite;
+use super::verdicts::Outcome;
 
 #[derive(Default)]
 pub struct Report {
     crates: Vec<String>,
     failures: Vec<String>,
     native: usize,
+    absent: usize,
     /// The failures that the list gives no cause for.
     pub unexplained: usize,
 }
 
 impl Report {
-    pub fn add(&mut self, suite: &Suite, failures: &[Failure]) {
+    /// Adds a crate, with those of `all` that are its own.
+    pub fn add(&mut self, suite: &Suite, all: &[Failures<'_>]) {
         let Suite { name, entry, .. } = suite;
-        for (test, outcome) in failures {
+        let own = all.iter().filter(|file| file.suite.name == *name);
+        let failures: Vec<(String, Outcome)> = own.flat_map(Failures::iter).collect();
+        for (test, outcome) in &failures {
+            self.absent += usize::from(*outcome == Outcome::Absent);
+            let outcome: &str = outcome.text();
             let cause = entry
                 .causes
                 .iter()
@@ -43,8 +51,8 @@ impl Report {
         }
         let (native, passed) = (self.native, self.native - self.failures.len());
         text + &format!(
-            "\n{passed} of {native} passed on {device}; {} failed for no listed cause.\n",
-            self.unexplained
+            "\n{passed} of {native} passed on {device}. Of the others, {} are not compiled for it, and {} have no listed cause.\n",
+            self.absent, self.unexplained
         )
     }
 }

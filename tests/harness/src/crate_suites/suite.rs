@@ -1,16 +1,13 @@
-//! One crate's packed tests, and running them on a device.
+//! One crate's packed tests.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::{Path, PathBuf};
-use std::process::Command;
-use std::time::Duration;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 use super::list::Entry;
-use super::verdicts;
 
 const INDEX: &str = "suite.json";
 
@@ -34,38 +31,10 @@ pub struct File {
 }
 
 impl File {
-    /// Whether each of `tests` that ran to its end passed. `command` starts the program.
-    pub fn run(
-        &self,
-        tests: &[String],
-        command: &mut Command,
-        folder: &Folder,
-        timeout: Duration,
-    ) -> Result<BTreeMap<String, bool>> {
-        if tests.is_empty() {
-            return Ok(BTreeMap::new());
-        }
-        let names = tests.iter().map(|test| self.prefix.clone() + test);
-        let verdicts = verdicts::of(
-            command.arg("--exact").args(names),
-            &folder.package(),
-            timeout,
-        )?;
-        let own = |(name, passed): (String, bool)| {
-            Some((name.strip_prefix(&self.prefix)?.to_owned(), passed))
-        };
-        Ok(verdicts.into_iter().filter_map(own).collect())
+    /// The tests' names in the program.
+    pub fn full_names(&self) -> Vec<String> {
+        (self.tests.iter().map(|test| self.prefix.clone() + test)).collect()
     }
-}
-
-/// A test's name, and what became of it.
-pub type Failure = (String, &'static str);
-
-/// How the tests are run.
-pub struct Runner<'a> {
-    pub kit: &'a Path,
-    pub device: &'a str,
-    pub timeout: Duration,
 }
 
 /// Where a crate's files lie in a kit.
@@ -102,39 +71,5 @@ impl Suite {
 
     pub fn programs(&self) -> BTreeSet<&str> {
         self.files.values().map(|file| &*file.program).collect()
-    }
-
-    /// The program's tests that pass natively but not on the device.
-    pub fn run(&self, program: &str, runner: &Runner<'_>) -> Result<Vec<Failure>> {
-        let folder = Folder(runner.kit.join(&self.name));
-        let mut failures: Vec<Failure> = Vec::new();
-        for (name, file) in (self.files.iter()).filter(|(_, file)| file.program == program) {
-            let (image, tests): (PathBuf, &[String]) = (folder.image(&file.program), &file.tests);
-            let run = |tests: &[String]| {
-                let mut command = Command::new(runner.kit.join("gpustd-run"));
-                command.args(["--device", runner.device]).arg(&image);
-                file.run(tests, &mut command, &folder, runner.timeout)
-            };
-            let together: BTreeMap<String, bool> = if image.exists() {
-                run(tests)?
-            } else {
-                BTreeMap::new()
-            };
-            for test in tests {
-                // One crash or hang must not count against the tests that it cut short.
-                let failure: &str = match together.get(test) {
-                    Some(true) => continue,
-                    Some(false) => "failed",
-                    None if !image.exists() => "did not build",
-                    None => match run(std::slice::from_ref(test))?.get(test) {
-                        Some(true) => continue,
-                        Some(false) => "failed",
-                        None => "crashed, timed out or is absent",
-                    },
-                };
-                failures.push((format!("{name}::{test}"), failure));
-            }
-        }
-        Ok(failures)
     }
 }
