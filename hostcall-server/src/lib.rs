@@ -26,6 +26,6 @@ mod workers;
 
 pub use backlog::Delay;
 pub use device::{Device, Ending, Transfer};
-pub use linux::{Descriptor, Linux, Pace, Process};
+pub use linux::{Descriptor, Linux, Pace, Process, Runner};
 pub use profile::{Activity, Event, MOST_EVENTS, Profile, Recording, Total};
 pub use server::Server;

@@ -321,6 +321,7 @@ fn arguments_come_as_a_list() {
     let program = Program(Linux::new(Process {
         args: vec!["name".into(), "".into(), "two words".into()],
         executable: "/images/name.gpu".into(),
+        runner: None,
     }));
     assert_eq!(
         program.output(Op::Args, &[], b"").unwrap(),

@@ -46,6 +46,7 @@ impl Module {
         let process = Process {
             args: env::args_os().collect(),
             executable: env::current_exe().unwrap_or_default(),
+            runner: None,
         };
         let on_end = move |ending, plan: &Plan| _ = device.lose(cause(ending, plan));
         let settings = settings(device, &image.manifest)?;

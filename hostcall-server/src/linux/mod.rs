@@ -11,6 +11,7 @@ mod io;
 mod net;
 mod pace;
 mod process;
+mod runner;
 mod signals;
 mod system;
 mod system_call;
@@ -28,6 +29,7 @@ use descriptors::Descriptors;
 use environment::Environment;
 pub use pace::Pace;
 use process::Children;
+pub use runner::Runner;
 use signals::Signals;
 use wire::{Error, Result, done, put_bytes, put_list, put_path, put_record};
 
@@ -38,6 +40,8 @@ pub struct Process {
     pub args: Vec<OsString>,
     /// What `env::current_exe` returns.
     pub executable: PathBuf,
+    /// Without one, the program cannot start an image.
+    pub runner: Option<Runner>,
 }
 
 /// One program's view of the operating system.
@@ -160,7 +164,8 @@ impl Linux {
             Op::Hostname => put_bytes(output, rustix::system::uname().nodename().to_bytes()),
 
             Op::Spawn => put_record(output, || {
-                self.children.spawn(table, &self.environment, input)
+                let runner: Option<&Runner> = self.process.runner.as_ref();
+                self.children.spawn(table, &self.environment, runner, input)
             }),
             Op::Wait => self.children.wait(a, b != 0, output),
             Op::Kill => done(self.children.kill(a, b)),

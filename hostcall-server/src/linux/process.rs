@@ -5,6 +5,7 @@ use std::ffi::OsStr;
 use std::os::fd::{AsRawFd, OwnedFd, RawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
 use std::process::{Child, Command, Stdio};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread;
@@ -18,6 +19,7 @@ use rustix::process::{Pid, WaitId, WaitIdOptions};
 
 use super::descriptors::Descriptors;
 use super::environment::Environment;
+use super::runner::Runner;
 use super::wire::{self, Error, Result, check, narrow, retry};
 
 /// A child leaves the map, under its lock, as it is reaped. So an id in the map is never one that
@@ -34,10 +36,11 @@ impl Children {
         &self,
         table: &Descriptors,
         environment: &Environment,
+        runner: Option<&Runner>,
         input: &[u8],
     ) -> Result<Spawned> {
         let (request, list) = wire::take_record::<Spawn>(input)?;
-        let mut command: Command = command(request, list, environment)?;
+        let mut command: Command = command(request, list, environment, runner)?;
         pass_on(table, &mut command)?;
         let mut child = command
             .stdin(stream(table, 0, request.stdio[0])?)
@@ -182,7 +185,12 @@ pub fn items(list: &[u8]) -> Result<impl Iterator<Item = &[u8]>> {
     Ok(items.split(|&byte| byte == 0))
 }
 
-fn command(request: Spawn, list: &[u8], environment: &Environment) -> Result<Command> {
+fn command(
+    request: Spawn,
+    list: &[u8],
+    environment: &Environment,
+    runner: Option<&Runner>,
+) -> Result<Command> {
     const FLAGS: u32 = abi::SPAWN_CLEAR_ENV
         | abi::SPAWN_SET_DIR
         | abi::SPAWN_SET_UID
@@ -196,11 +204,25 @@ fn command(request: Spawn, list: &[u8], environment: &Environment) -> Result<Com
     let mut items = items(list)?.map(OsStr::from_bytes);
     let mut next = || items.next().ok_or(Error::INVAL);
 
-    let mut command = Command::new(next()?);
-    if has(abi::SPAWN_SET_DIR) {
-        command.current_dir(next()?);
+    let program: &OsStr = next()?;
+    let folder: Option<&Path> = has(abi::SPAWN_SET_DIR)
+        .then(&mut next)
+        .transpose()?
+        .map(Path::new);
+    let name: &OsStr = next()?;
+    let mut command: Command = match runner.and_then(|it| it.command(program.as_ref(), folder)) {
+        // An image's first argument is always its path.
+        Some(_) if name != program => return Err(Error::NOTSUP),
+        Some(command) => command,
+        None => {
+            let mut command = Command::new(program);
+            command.arg0(name);
+            command
+        }
+    };
+    if let Some(folder) = folder {
+        command.current_dir(folder);
     }
-    command.arg0(next()?);
     for _ in 1..request.arguments {
         command.arg(next()?);
     }

@@ -10,12 +10,12 @@ mod standalone;
 use std::convert::Infallible;
 use std::ffi::OsString;
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 use std::{env, fs, thread};
 
 use clap::Parser;
-use gpustd_hostcall_server::Process;
+use gpustd_hostcall_server::{Process, Runner};
 use gpustd_image::{Image, MAGIC};
 use gpustd_launcher::{Device, DeviceChoice, Error, Session};
 use options::Options;
@@ -55,7 +55,8 @@ fn run_own(image: &[u8]) -> Result<(), String> {
     let options = parse(launcher.into_iter().chain(env::args_os()));
     let path = env::current_exe().map_err(|error| format!("cannot find itself: {error}"))?;
     let image = Image::decode(image).map_err(|error| format!("{} {error}", path.display()))?;
-    match run(&options, &path, &image)? {}
+    // This executable runs no image but its own.
+    match run(&options, &path, &image, None)? {}
 }
 
 fn act(options: &Options) -> Result<(), String> {
@@ -79,7 +80,7 @@ fn act(options: &Options) -> Result<(), String> {
         return standalone::write(path, output)
             .map_err(|error| format!("cannot write {}: {error}", output.display()));
     }
-    match run(options, path, &image)? {}
+    match run(options, path, &image, env::current_exe().ok())? {}
 }
 
 fn read_image(path: &Path) -> Result<Image, String> {
@@ -100,26 +101,42 @@ fn read_image(path: &Path) -> Result<Image, String> {
     Image::decode(&bytes).map_err(|error| format!("{} {error}", path.display()))
 }
 
-fn run(options: &Options, path: &Path, image: &Image) -> Result<Infallible, String> {
+/// `launcher` runs the images that the program starts.
+fn run(
+    options: &Options,
+    path: &Path,
+    image: &Image,
+    launcher: Option<PathBuf>,
+) -> Result<Infallible, String> {
     // Opened first, so that a bad name does not cost a run. It keeps its contents until the end.
     let create = |path: &Path| {
         let file = fs::File::options().append(true).create(true).open(path);
         file.map_err(|error| format!("cannot write {}: {error}", path.display()))
     };
     let trace_file = options.profile_trace.as_deref().map(create).transpose()?;
-    start_and_watch(options, path, image, trace_file).map_err(|error| error.to_string())
+    start_and_watch(options, path, image, launcher, trace_file).map_err(|error| error.to_string())
 }
 
 fn start_and_watch(
     options: &Options,
     path: &Path,
     image: &Image,
+    launcher: Option<PathBuf>,
     trace_file: Option<fs::File>,
 ) -> Result<Infallible, Error> {
     let device = open(options.device)?;
+    let same_device: DeviceChoice = match device {
+        Device::Cuda(_) => options.device.unwrap_or(DeviceChoice::Cuda(None)),
+        Device::Cpu => DeviceChoice::Cpu,
+    };
     let process = Process {
         args: options.command.clone(),
         executable: fs::canonicalize(path).unwrap_or_else(|_| path.to_owned()),
+        runner: launcher.map(|executable| Runner {
+            magic: MAGIC.to_vec(),
+            executable,
+            options: vec![format!("--device={same_device}").into(), "--".into()],
+        }),
     };
     let settings = options.settings();
     let load = || {

@@ -53,13 +53,18 @@ const TOGETHER: &str = r#"
     }
     #[test] fn first() { meet() }
     #[test] fn second() { meet() }
-    #[test] fn third() { meet() }"#;
+    #[test] fn third() {
+        meet();
+        let child = std::process::Command::new(env!("CARGO_BIN_EXE_tool")).output().unwrap();
+        assert_eq!((&*child.stdout, &*child.stderr), (&b"nvptx64"[..], &b""[..]));
+    }"#;
 
 /// One workspace, because linking libtest takes the time.
 #[test]
 fn libtest_acts_as_it_does_natively() {
     let package = |name: &str| format!("[package]\nname = \"{name}\"\nedition = \"2024\"\n");
-    let other = package("other") + "[lib]\ntest = false\n[dependencies]\napp.path = \"../app\"\n";
+    let other = package("other")
+        + "[lib]\ntest = false\n[[bin]]\nname = \"tool\"\ntest = false\n[dependencies]\napp.path = \"../app\"\n";
     let library = checkout().join("gpustd");
     let app = package("app")
         + &format!(
@@ -72,6 +77,10 @@ fn libtest_acts_as_it_does_natively() {
         ("app/src/lib.rs", LIBRARY),
         ("other/Cargo.toml", &other),
         ("other/src/lib.rs", ""),
+        (
+            "other/src/bin/tool.rs",
+            "fn main() { print!(\"{}\", app::arch()) }",
+        ),
         ("other/tests/together.rs", TOGETHER),
     ]);
     let test = |args: &str| gpustd(&dir, &format!("test --device cpu {args}"));
