@@ -25,9 +25,6 @@ pub const LINUX: [(&str, &str); 3] = [
 /// These crates describe Linux's interface, which the C library has as it is on x86-64.
 const BINDINGS: [&str; 3] = ["libc", "linux-raw-sys", "rustix"];
 
-/// num_cpus would count the host's cores.
-const NEVER_LINUX: [&str; 1] = ["num_cpus"];
-
 /// The name under which cargo asks what a target is. It must hear of Linux to find the dependencies for it.
 pub const CARGOS_PROBE: &str = "___";
 
@@ -97,7 +94,6 @@ impl View {
             Some(asked) => asked
                 .as_bool()
                 .ok_or_else(|| Error::NotBoolean(format!("`linux` in {}", path.display())))?,
-            None if package.is_published() && NEVER_LINUX.contains(&package.name.as_str()) => false,
             None => {
                 let pattern: &str = if package.is_published() {
                     NAMES_CUDA

@@ -190,7 +190,7 @@ fn link_unchanged(package: &Path, mirror: &Path, folder: &Path, files: &Files) -
 mod tests {
     use super::*;
 
-    const LIB: &str = "fn get_num_cpus() -> usize {\n    1\n}\n";
+    const LIB: &str = "pub fn get() -> usize {\n    1\n}\npub fn get_physical() -> usize { 1 }\n";
 
     /// Adjusts a stand-in for num_cpus that has the given files.
     fn adjust(files: &[(&str, &str)]) -> (tempfile::TempDir, Args) {
@@ -228,7 +228,7 @@ mod tests {
         let root = dir.path().join("out/adjusted/num_cpus-1/src/lib.rs");
         assert_eq!(args.0[1], root);
         let adjusted = read("out/adjusted/num_cpus-1/src/lib.rs");
-        assert!(adjusted.contains("available_parallelism") && adjusted.lines().count() == 3);
+        assert!(adjusted.contains("available_parallelism") && adjusted.lines().count() == 4);
         assert_eq!(read("out/adjusted/num_cpus-1/src/util.rs"), "kept");
         assert_eq!(read("the package/src/lib.rs"), LIB);
     }

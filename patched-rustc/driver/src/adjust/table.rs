@@ -5,6 +5,9 @@ use super::change::Change::{Append, Insert, NoScript, Start};
 use super::change::{Adjustment, source};
 use super::rayon::{RAYON, RAYON_1_10, RAYON_CORE};
 
+const COUNT_PROCESSORS: &str =
+    "if let Ok(count) = std::thread::available_parallelism() { return count.get(); }";
+
 const REGEX_POOL: &str = "src/util/pool.rs";
 
 const F16: &str = "src/binary16/arch.rs";
@@ -73,12 +76,14 @@ pub const TABLE: &[Adjustment] = &[
         package: "num_cpus",
         versions: &["1."],
         otherwise: None,
-        changes: &[Insert(
-            "src/lib.rs",
-            " -> usize {\n    1\n}",
-            " -> usize { std::thread::available_parallelism().map_or(1, usize::from) } \
-             #[allow(dead_code)] fn one_cpu()",
-        )],
+        changes: &[
+            Start("src/lib.rs", "pub fn get() -> usize", COUNT_PROCESSORS),
+            Start(
+                "src/lib.rs",
+                "pub fn get_physical() -> usize",
+                COUNT_PROCESSORS,
+            ),
+        ],
     },
     RAYON_1_10,
     RAYON,

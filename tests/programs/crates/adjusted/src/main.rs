@@ -118,6 +118,12 @@ fn locks() {
     println!("timed out: {}", wait.timed_out());
     let parallelism = thread::available_parallelism().unwrap().get();
     println!("{}", num_cpus::get() >= parallelism);
+    if std::env::consts::ARCH == "nvptx64" {
+        assert_eq!(
+            [num_cpus::get(), num_cpus::get_physical()],
+            [parallelism; 2]
+        );
+    }
 }
 
 fn main() -> io::Result<()> {
