@@ -24,6 +24,13 @@ pub struct Entry {
     pub causes: BTreeMap<String, String>,
 }
 
+impl Entry {
+    /// Whether a package that was fetched for one serves for the other.
+    pub fn fetches_as(&self, other: &Self) -> bool {
+        self.version == other.version && self.patch == other.patch && self.missing == other.missing
+    }
+}
+
 /// The entries by crate: all of them, or those with these names.
 pub fn read(path: &Path, names: &[String]) -> Result<BTreeMap<String, Entry>> {
     let read = || anyhow::Ok(toml::from_str(&fs::read_to_string(path)?)?);

@@ -50,7 +50,7 @@ impl Packer<'_> {
         let folder = Folder(self.kit.join(name));
         if folder
             .load()
-            .is_ok_and(|earlier| earlier.entry.version != entry.version)
+            .is_ok_and(|earlier| !earlier.entry.fetches_as(entry))
         {
             fs::remove_dir_all(&folder.0)?;
         }
