@@ -19,6 +19,9 @@ pub struct Entry {
     /// Modules that its tests declare but its package leaves out. They are made empty.
     #[serde(default)]
     pub missing: Vec<PathBuf>,
+    /// Whether its tests take so long that the native ones must be optimised too.
+    #[serde(default)]
+    pub exhaustive: bool,
     /// Why tests fail on a device, by the start of their names.
     #[serde(default)]
     pub causes: BTreeMap<String, String>,

@@ -96,6 +96,10 @@ impl Packer<'_> {
                     &folder.package(),
                     NATIVE_TIMEOUT,
                 )?;
+                ensure!(
+                    !outcomes.contains(&Outcome::TimedOut),
+                    "`{name}` did not end natively in {NATIVE_TIMEOUT:?}; mark the crate `exhaustive` in the list"
+                );
                 let mut outcomes = outcomes.into_iter();
                 file.tests
                     .retain(|_| outcomes.next() == Some(Outcome::Passed));
@@ -123,6 +127,7 @@ impl Packer<'_> {
             Side::Gpu => self.home.program("cargo-gpustd"),
         };
         match side {
+            Side::Native if entry.exhaustive => {}
             // The same conditions hold as on the GPU, and the build takes half the time.
             Side::Native => flags.extend(["-Copt-level=0", "-Cdebug-assertions=off"]),
             Side::Gpu if self.with_cpu => {}
