@@ -22,7 +22,7 @@ pub struct Entry {
     /// Whether its tests take so long that the native ones must be optimised too.
     #[serde(default)]
     pub exhaustive: bool,
-    /// Why tests fail on a device, by the start of their names.
+    /// Why tests fail on a device, by a part of their names.
     #[serde(default)]
     pub causes: BTreeMap<String, String>,
 }

@@ -26,7 +26,7 @@ impl Report {
             let cause = entry
                 .causes
                 .iter()
-                .find(|(start, _)| test.starts_with(*start));
+                .find(|(part, _)| test.contains(*part));
             self.unexplained += usize::from(cause.is_none());
             let cause: &str = cause.map_or("UNKNOWN", |(_, cause)| cause);
             self.failures
