@@ -23,10 +23,7 @@ impl Report {
         for (test, outcome) in &failures {
             self.absent += usize::from(*outcome == Outcome::Absent);
             let outcome: &str = outcome.text();
-            let cause = entry
-                .causes
-                .iter()
-                .find(|(part, _)| test.contains(*part));
+            let cause = entry.causes.iter().find(|(part, _)| test.contains(*part));
             self.unexplained += usize::from(cause.is_none());
             let cause: &str = cause.map_or("UNKNOWN", |(_, cause)| cause);
             self.failures
